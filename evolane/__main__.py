@@ -1,0 +1,3 @@
+from evolane.cli.main import main
+
+main()

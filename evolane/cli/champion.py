@@ -1,0 +1,61 @@
+"""`evolane eval` and `evolane replay`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evolane import store
+from evolane.cli.display import describe_score, live_line, show
+from evolane.cli.local import local_services
+from evolane.cli.runs import MAX_STORED_BYTES, read_encoder, stored_spec
+from evolane.errors import InputError
+from evolane.files import write_file
+from evolane.policy.format import Policy, decode_policies
+from evolane.reading import read_bytes
+from evolane.rollouts import Rollouts
+from evolane.scoring import film, score
+from evolane.seeds import FIRST_SCORING
+from evolane.spec.run import RunSpec
+
+
+def read_champions(folder: Path) -> list[Policy]:
+    path = folder / store.CHAMPIONS
+    return decode_policies(read_bytes(path, MAX_STORED_BYTES), path)
+
+
+@contextmanager
+def _rollouts(spec: RunSpec, device: str, replicas: int | None = None) -> Iterator[Rollouts]:
+    encoder = read_encoder(spec.encoder) if spec.task.input == "encoder" else b""
+    with local_services(vision=bool(encoder), device=device, replicas=replicas) as local:
+        yield Rollouts(local.env, local.replicas, encoder)
+
+
+def score_champion(
+    folder: Path, settings: list[str], seed: int | None, as_json: bool, device: str
+) -> None:
+    spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
+    episodes = spec.score.episodes
+    with _rollouts(spec, device) as rollouts, live_line() as update:
+        result = score(
+            rollouts,
+            spec.task,
+            champion,
+            episodes,
+            FIRST_SCORING if seed is None else seed,
+            on_progress=lambda done: update(f"scoring: episode {done} of {episodes}"),
+        )
+    show(json.dumps(result, indent=1) if as_json else describe_score(result))
+
+
+def film_champion(folder: Path, seed: int | None, out: Path | None, device: str) -> None:
+    spec, champion = stored_spec(folder), read_champions(folder)[-1]
+    seed = FIRST_SCORING if seed is None else seed
+    out = out or folder / f"replay-{seed}.mp4"
+    if out.exists() or out.suffix.lower() != ".mp4":
+        raise InputError(f"--out should be a new .mp4 file, which {out} is not")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with _rollouts(spec, device, replicas=1) as rollouts:
+        video, episode_score = film(rollouts, spec.task, champion, seed)
+    write_file(out, video)
+    show(f"score {episode_score:.1f} on seed {seed}; video: {out}")

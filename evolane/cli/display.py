@@ -1,0 +1,70 @@
+"""What the terminal shows. Users' text is never read as markup."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_LOG_SECONDS = 10
+
+_out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def show(text: str) -> None:
+    """A result, on standard output."""
+    _out.print(text)
+
+
+def say(text: str) -> None:
+    """A remark, on standard error."""
+    _err.print(text)
+
+
+def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    table = Table(*rows[0], box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(f"{v:.4f}" if isinstance(v, float) else str(v)) for v in row.values()))
+    _out.print(table, soft_wrap=False)
+
+
+def describe_progress(progress: Any) -> str:
+    parts = [progress.detail] if progress.detail else []
+    if progress.HasField("best_score"):
+        parts.append(f"best {progress.best_score:.1f}")
+    if progress.HasField("steps_per_second"):
+        parts.append(f"{progress.steps_per_second:,.0f} steps/s")
+    if progress.HasField("seconds_left"):
+        parts.append(f"at most {timedelta(seconds=round(progress.seconds_left))} left")
+    return f"{progress.stage}: {', '.join(parts)}" if parts else str(progress.stage)
+
+
+def describe_score(result: Mapping[str, Any]) -> str:
+    spread = f" (standard deviation {result['score_std']:.1f})" if result["score_std"] else ""
+    return (
+        f"mean score {result['score_mean']:.1f}{spread} over {result['score_episodes']} "
+        "episodes of stock BipedalWalker-v3"
+    )
+
+
+@contextmanager
+def live_line() -> Iterator[Callable[[str], None]]:
+    """One line that changes in a terminal. In a log: each new stage, then one now and then."""
+    if _err.is_terminal:
+        with _err.status("starting") as status:
+            yield lambda text: status.update(Text(text))
+        return
+    stage, due = "", 0.0
+
+    def log(text: str) -> None:
+        nonlocal stage, due
+        if text.partition(":")[0] != stage or time.monotonic() > due:
+            stage, due = text.partition(":")[0], time.monotonic() + _LOG_SECONDS
+            say(text)
+
+    yield log

@@ -1,0 +1,133 @@
+"""The commands and their options."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from evolane.cli import encoder
+from evolane.cli.display import say, show, show_table
+from evolane.cli.options import (
+    Device,
+    DeviceName,
+    Generations,
+    Minutes,
+    Out,
+    Replicas,
+    Seed,
+    Server,
+    Settings,
+    as_settings,
+)
+from evolane.errors import EvolaneError
+
+app = typer.Typer(
+    help="Evolve a walker from sensors or pixels, and score it on stock Gymnasium.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(encoder.app, name="encoder")
+
+RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
+
+
+@app.command()
+def run(
+    source: Annotated[str, Argument(metavar="PRESET|FILE.toml")],
+    seed: Seed = None,
+    out: Out = None,
+    minutes: Minutes = None,
+    generations: Generations = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="DIR", help="Begin with this run's population.")
+    ] = None,
+    settings: Settings = None,
+    server: Server = None,
+    device: Device = DeviceName.auto,
+    replicas: Replicas = None,
+) -> None:
+    """Train a policy, score it, and write a report."""
+    from evolane.spec.load import load_run_spec
+
+    flags: dict[str, object] = {
+        "seed": seed,
+        "stop.minutes": minutes,
+        "stop.generations": generations,
+        "start_from": start_from,
+    }
+    spec = load_run_spec(source, as_settings(settings, flags))
+
+    from evolane.cli.runs import start_run
+
+    start_run(spec, out, server, device, replicas)
+
+
+@app.command()
+def resume(
+    which: Annotated[str, Argument(metavar="DIR|ID", help="A folder, or with --server an id.")],
+    minutes: Minutes = None,
+    generations: Generations = None,
+    server: Server = None,
+    device: Device = DeviceName.auto,
+    replicas: Replicas = None,
+) -> None:
+    """Continue a run. --minutes and --generations are new totals."""
+    from evolane.cli.runs import resume_run
+
+    budget = {"minutes": minutes, "generations": generations}
+    resume_run(which, {k: v for k, v in budget.items() if v is not None}, server, device, replicas)
+
+
+@app.command()
+def presets(
+    name: Annotated[str | None, Argument(help="Print this preset in full.")] = None,
+) -> None:
+    """List the presets."""
+    from evolane.spec import load
+
+    if name:
+        show(load.load_run_spec(name).to_toml())
+    else:
+        show_table([{"preset": key, "what it runs": text} for key, text in load.presets().items()])
+
+
+@app.command("eval")
+def evaluate(
+    folder: RunFolder,
+    episodes: Annotated[int | None, Option(help="Default: as many as the run's score.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**62, help="The first terrain seed.")] = None,
+    settings: Settings = None,
+    as_json: Annotated[bool, Option("--json", help="Print every episode's score.")] = False,
+    device: Device = DeviceName.auto,
+) -> None:
+    """Score a run's champion on stock Gymnasium. The run's folder stays as it is."""
+    from evolane.cli.champion import score_champion
+
+    score_champion(
+        folder, as_settings(settings, {"score.episodes": episodes}), seed, as_json, device
+    )
+
+
+@app.command()
+def replay(
+    folder: RunFolder,
+    seed: Annotated[int | None, Option(min=0, max=2**62, help="The terrain seed.")] = None,
+    out: Annotated[Path | None, Option(help="A new file. Default: DIR/replay-SEED.mp4.")] = None,
+    device: Device = DeviceName.auto,
+) -> None:
+    """Film a run's champion on stock Gymnasium."""
+    from evolane.cli.champion import film_champion
+
+    film_champion(folder, seed, out, device)
+
+
+def main() -> None:
+    try:
+        app(prog_name="evolane")
+    except (EvolaneError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(1)

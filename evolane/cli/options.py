@@ -1,0 +1,34 @@
+"""Options that several commands take."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class DeviceName(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+Seed = Annotated[int | None, Option(help="The seed of all random choices.")]
+Out = Annotated[Path | None, Option(help="A new or empty folder. Default: one in runs/.")]
+Minutes = Annotated[float | None, Option(help="Stop training after this long; scoring follows.")]
+Generations = Annotated[int | None, Option(help="Stop after this many generations.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+]
+Server = Annotated[
+    str | None, Option(metavar="ADDR", help="Use a running service instead of starting one.")
+]
+Device = Annotated[DeviceName, Option(help="Where local services run encoders.")]
+Replicas = Annotated[
+    int | None, Option(min=1, max=64, help="Local env processes. Default: one a core, up to 4.")
+]
+
+
+def as_settings(settings: list[str] | None, flags: dict[str, object]) -> list[str]:
+    """`--set` values, then the flags that are short for a setting."""
+    return [*(settings or []), *(f"{key}={v}" for key, v in flags.items() if v is not None)]

@@ -1,0 +1,116 @@
+"""`evolane run` and `evolane resume`."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from evolane import store
+from evolane.cli.display import describe_score, say, show
+from evolane.cli.local import local_services
+from evolane.cli.training import TrainingClient, new_folder
+from evolane.errors import InputError
+from evolane.reading import read_bytes
+from evolane.spec.load import DEFAULT_ENCODER, load_run_spec
+from evolane.spec.run import RunSpec
+from evolane.walker import MAX_ENCODER_BYTES
+
+INTERRUPTED = 130
+MAX_STORED_BYTES = 150 * 2**20
+
+_REASONS = {
+    "target": "reached its target",
+    "fitness_threshold": "reached neat.fitness_threshold",
+    "minutes": "used its minutes",
+    "generations": "used its generations",
+    "stagnation": "stopped improving",
+    "extinct": "lost all its species",
+}
+
+
+def file_of(path: Path, name: str) -> Path:
+    """A setting may name a file, or the run's folder that holds it."""
+    return path / name if path.is_dir() else path
+
+
+def read_encoder(path: str | None) -> bytes:
+    chosen = file_of(Path(path), store.ENCODER) if path else DEFAULT_ENCODER
+    return read_bytes(chosen, MAX_ENCODER_BYTES)
+
+
+def stored_spec(folder: Path, settings: list[str] | None = None) -> RunSpec:
+    if "job" in store.read_result(folder):
+        raise InputError(f"{folder} holds an encoder job, not a run")
+    return load_run_spec(str(folder / store.SPEC), settings or [])
+
+
+@contextmanager
+def evolver(
+    server: str | None, vision: bool, device: str, replicas: int | None
+) -> Iterator[TrainingClient]:
+    if server:
+        yield TrainingClient(server)
+        return
+    with local_services(evolver=True, vision=vision, device=device, replicas=replicas) as local:
+        yield TrainingClient(local.evolver, local)
+
+
+def start_run(
+    spec: RunSpec, out: Path | None, server: str | None, device: str, replicas: int | None
+) -> None:
+    files = {}
+    if spec.task.input == "encoder":
+        files[store.ENCODER] = read_encoder(spec.encoder)
+    elif spec.encoder:
+        raise InputError(f"an encoder is set, but task.input is {spec.task.input}, not encoder")
+    if spec.start_from:
+        files[store.START] = read_bytes(
+            file_of(Path(spec.start_from), store.CHECKPOINT), MAX_STORED_BYTES
+        )
+    with (
+        new_folder(out, spec.name) as folder,
+        evolver(server, store.ENCODER in files, device, replicas) as client,
+    ):
+        run_id = client.run_id_for(folder, spec.name)
+        result = client.start(run_id, folder, spec.to_toml(), files)
+    _conclude(result, folder, [run_id, "--server", server] if server else [str(folder)])
+
+
+def resume_run(
+    which: str, budget: Mapping[str, float], server: str | None, device: str, replicas: int | None
+) -> None:
+    if server:
+        with new_folder(None, which) as folder:
+            result = TrainingClient(server).resume(which, folder, **budget)
+        return _conclude(result, folder, [which, "--server", server])
+
+    folder = Path(which)
+    spec = stored_spec(folder, [f"stop.{key}={value}" for key, value in budget.items()])
+    result = store.read_result(folder)
+    if result["status"] in store.UNFINISHED or budget or spec.stop.model_dump() != _stop_of(result):
+        with evolver(None, spec.task.input == "encoder", device, replicas) as client:
+            result = client.resume(client.run_id_for(folder, spec.name), folder, **budget)
+    else:
+        say(f"the run has ended; to go on, raise its limits in {folder / store.SPEC} or by option")
+    return _conclude(result, folder, [which])
+
+
+def _stop_of(result: Mapping[str, Any]) -> dict[str, float]:
+    return {key: float("inf") if value is None else value for key, value in result["stop"].items()}
+
+
+def _conclude(result: Mapping[str, Any], folder: Path, resume_arguments: list[str]) -> None:
+    if result["status"] == "interrupted":
+        show(
+            f"stopped and saved; continue with: {shlex.join(['evolane', 'resume', *resume_arguments])}"
+        )
+        raise typer.Exit(INTERRUPTED)
+    show(
+        f"the run {_REASONS[result['status']]} after {result['generations']} generations, "
+        f"{result['env_steps']:,} steps and {result['train_seconds']:.0f} s"
+    )
+    show(describe_score(result))
+    show(f"report: {folder / store.REPORT}")

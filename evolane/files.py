@@ -1,0 +1,80 @@
+"""Files that are whole or absent, and never pickled."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evolane.errors import InputError
+
+Arrays = dict[str, NDArray[Any]]
+
+FORMAT = 1
+MAX_ARCHIVE_BYTES = 2**30
+ARCHIVE_FAULTS = (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only once it is complete."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_format(header: Mapping[str, Any], name: object) -> None:
+    if header.get("format") != FORMAT:
+        raise InputError(
+            f"{name} has format {header.get('format')}, but this evolane reads format {FORMAT}"
+        )
+
+
+def encode_archive(header: Mapping[str, Any], arrays: Arrays) -> bytes:
+    """An .npz file of the arrays, and of the header as JSON."""
+    text = json.dumps({"format": FORMAT, **header}).encode()
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, header=np.frombuffer(text, np.uint8), **arrays)
+    return buffer.getvalue()
+
+
+def decode_archive(content: bytes, name: object) -> tuple[dict[str, Any], Arrays]:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:
+            size = sum(member.file_size for member in archive.zip.infolist())
+            if size > MAX_ARCHIVE_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES} bytes")
+            arrays = dict(archive)
+        header = json.loads(arrays.pop("header").tobytes())
+    except ARCHIVE_FAULTS as error:
+        raise InputError(f"{name} is damaged or not evolane's: {error}") from error
+    check_format(header, name)
+    return header, arrays
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: Arrays) -> Arrays:
+    """Undo `prefixed`, leaving out all other arrays."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

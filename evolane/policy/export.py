@@ -1,0 +1,175 @@
+"""A policy as an ONNX file: `obs` float32 [batch, n] to `action` float32 [batch, m].
+
+A recurrent policy also takes `state` and gives `next_state`, float64 [batch, nodes], which is
+zeros at the start of an episode.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from evolane.policy.format import Policy
+from evolane.policy.functions import (
+    ACTIVATIONS,
+    AGGREGATIONS,
+    LELU_SLOPE,
+    SELU_ALPHA,
+    SELU_SCALE,
+)
+from evolane.walker import FRAME_SIZE, SMALL_FRAME_SIZE
+
+_OPSET = 17
+_IR_VERSION = 8
+
+
+class _Graph:
+    """Collects nodes. A string operand names a tensor, and anything else becomes a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def __call__(self, operator: str, *operands: Any, name: str = "", **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self.constant(each) for each in operands]
+        name = name or f"t{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
+        return name
+
+    def constant(self, value: Any) -> str:
+        name = f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def serialise(self, inputs: list[tuple[Any, ...]], outputs: list[tuple[Any, ...]]) -> bytes:
+        ends = [[helper.make_tensor_value_info(*end) for end in side] for side in (inputs, outputs)]
+        graph = helper.make_graph(self.nodes, "evolane", ends[0], ends[1], self.constants)
+        opsets = [helper.make_opsetid("", _OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        return bytes(model.SerializeToString())
+
+
+def _activate(g: _Graph, name: str, z: str) -> str:
+    def scaled(factor: float) -> str:
+        return g("Clip", g("Mul", z, factor), -60.0, 60.0)
+
+    def below_zero(value: str) -> str:
+        return g("Add", g("Max", z, 0.0), value)
+
+    def exp_less_one() -> str:
+        return g("Sub", g("Exp", g("Min", z, 0.0)), 1.0)
+
+    def gauss() -> str:
+        bounded = g("Clip", z, -3.4, 3.4)
+        return g("Exp", g("Mul", g("Mul", bounded, bounded), -5.0))
+
+    def inverse() -> str:
+        nonzero = g("Abs", g("Sign", z))
+        return g("Div", nonzero, g("Add", z, g("Sub", 1.0, nonzero)))
+
+    return {
+        "tanh": lambda: g("Tanh", scaled(2.5)),
+        "sigmoid": lambda: g("Div", 1.0, g("Add", g("Exp", scaled(-5.0)), 1.0)),
+        "relu": lambda: g("Max", z, 0.0),
+        "identity": lambda: z,
+        "clamped": lambda: g("Clip", z, -1.0, 1.0),
+        "sin": lambda: g("Sin", scaled(5.0)),
+        "gauss": gauss,
+        "elu": lambda: below_zero(exp_less_one()),
+        "lelu": lambda: below_zero(g("Mul", g("Min", z, 0.0), LELU_SLOPE)),
+        "selu": lambda: g("Mul", below_zero(g("Mul", exp_less_one(), SELU_ALPHA)), SELU_SCALE),
+        "softplus": lambda: g("Mul", g("Log", g("Add", g("Exp", scaled(5.0)), 1.0)), 0.2),
+        "inv": inverse,
+        "log": lambda: g("Log", g("Max", z, 1e-7)),
+        "exp": lambda: g("Exp", scaled(1.0)),
+        "abs": lambda: g("Abs", z),
+        "hat": lambda: g("Max", g("Sub", 1.0, g("Abs", z)), 0.0),
+        "square": lambda: g("Mul", z, z),
+        "cube": lambda: g("Mul", g("Mul", z, z), z),
+    }[name]()  # type: ignore[no-untyped-call]
+
+
+def _aggregate(g: _Graph, name: str, terms: str, count: int) -> str:
+    """[batch, nodes, count] to [batch, nodes]."""
+    if name == "maxabs":
+        largest = g("ArgMax", g("Abs", terms), axis=2)
+        terms, name = g("GatherElements", terms, largest, axis=2), "max"
+    elif name == "median":
+        g.nodes.append(
+            helper.make_node("TopK", [terms, g.constant([count])], [f"{terms}s", f"{terms}i"])
+        )
+        terms, name = g("Gather", f"{terms}s", [(count - 1) // 2, count // 2], axis=2), "mean"
+    if name == "sum":
+        return g("ReduceSum", terms, [2], keepdims=0)
+    reduce = {"mean": "ReduceMean", "product": "ReduceProd", "max": "ReduceMax", "min": "ReduceMin"}
+    return g(reduce[name], terms, axes=[2], keepdims=0)
+
+
+def _groups(policy: Policy, sources: list[Any]) -> list[list[int]]:
+    """Nodes that one operator can compute together, in an order that can be evaluated."""
+    depth = np.zeros(policy.inputs + len(policy.bias), int)
+    groups = defaultdict(list)
+    for node, own in enumerate(sources):
+        level = depth[policy.inputs + node] = (
+            0 if policy.recurrent else 1 + depth[own].max(initial=0)
+        )
+        kind = policy.activation[node], policy.aggregation[node]
+        groups[level, *kind, own.tobytes()].append(node)
+    return [groups[key] for key in sorted(groups)]
+
+
+def policy_to_onnx(policy: Policy) -> bytes:
+    g = _Graph()
+    inputs, nodes = policy.inputs, len(policy.bias)
+    ends = np.cumsum(policy.link_count)[:-1]
+    sources, weights = np.split(policy.source, ends), np.split(policy.weight, ends)
+
+    observed = g("Sub", g("Cast", "obs", to=TensorProto.DOUBLE), policy.shift)
+    values = g("Mul", observed, policy.scale)
+    previous = g("Concat", values, "state", axis=1) if policy.recurrent else ""
+    zero = g("MatMul", values, np.zeros((inputs, 1)))
+    column = np.arange(inputs + nodes)  # where each value sits in `values`
+    filled = inputs
+    for group in _groups(policy, sources):
+        own, matrix = sources[group[0]], np.stack([weights[node] for node in group])
+        aggregation = AGGREGATIONS[policy.aggregation[group[0]]]
+        if not len(own):
+            total = g("Add", zero, float(aggregation == "product"))
+        else:
+            readable, indices = (previous, own) if policy.recurrent else (values, column[own])
+            read = g("Gather", readable, indices, axis=1)
+            if aggregation == "sum":
+                total = g("MatMul", read, matrix.T)
+            else:
+                terms = g("Mul", g("Unsqueeze", read, [1]), matrix)
+                total = _aggregate(g, aggregation, terms, len(own))
+        z = g("Add", g("Mul", total, policy.response[None, group]), policy.bias[None, group])
+        result = _activate(g, ACTIVATIONS[policy.activation[group[0]]], z)
+        values = g("Concat", values, result, axis=1)
+        column[inputs + np.array(group)] = filled + np.arange(len(group))
+        filled += len(group)
+
+    action = g("Clip", g("Gather", values, column[policy.outputs], axis=1), -1.0, 1.0)
+    g("Cast", action, to=TensorProto.FLOAT, name="action")
+    takes = [("obs", TensorProto.FLOAT, ["batch", inputs])]
+    gives = [("action", TensorProto.FLOAT, ["batch", len(policy.outputs)])]
+    if policy.recurrent:
+        g("Gather", values, column[inputs:], axis=1, name="next_state")
+        takes.append(("state", TensorProto.DOUBLE, ["batch", nodes]))
+        gives.append(("next_state", TensorProto.DOUBLE, ["batch", nodes]))
+    return g.serialise(takes, gives)
+
+
+def plain_frame_encoder(small: bool) -> bytes:
+    """The `encoder.onnx` of a policy that reads grey levels, from the whole or the small frame."""
+    g = _Graph()
+    side = SMALL_FRAME_SIZE if small else FRAME_SIZE
+    window = [FRAME_SIZE // side] * 2
+    grey = g("Cast", "frames", to=TensorProto.FLOAT)
+    mean = g("AveragePool", grey, kernel_shape=window, strides=window)
+    g("Flatten", g("Floor", g("Add", mean, np.float32(0.5))), name="obs")
+    return g.serialise(
+        [("frames", TensorProto.UINT8, ["batch", 1, FRAME_SIZE, FRAME_SIZE])],
+        [("obs", TensorProto.FLOAT, ["batch", side * side])],
+    )

@@ -1,0 +1,62 @@
+"""What all specs share: strict tables, TOML, and errors that name the setting."""
+
+import tomllib
+from collections.abc import Mapping
+from typing import Any, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evolane.errors import InputError, suggest
+
+
+def parse_toml(text: str, name: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{name} is not valid TOML: {error}") from error
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(cls._explain(error.errors()[0], prefix)) from error
+
+    @classmethod
+    def from_toml(cls, text: str) -> Self:
+        return cls.checked(parse_toml(text, "the spec"))
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(exclude_none=True))
+
+    def changed(self, **values: Any) -> Self:
+        return self.checked(self.model_dump() | values)
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        """Every setting's dotted name."""
+        names = []
+        for name, field in cls.model_fields.items():
+            kind = field.annotation
+            is_table = isinstance(kind, type) and issubclass(kind, Table)
+            names += [f"{name}.{key}" for key in kind.keys()] if is_table else [name]  # type: ignore[union-attr]  # noqa: SIM118
+        return names
+
+    @classmethod
+    def _explain(cls, fault: Mapping[str, Any], prefix: str) -> str:
+        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            elsewhere = [name for name in cls.keys() if name.split(".")[-1] == fault["loc"][-1]]
+            hint = f"did you mean {elsewhere[0]}?" if elsewhere else suggest(key, cls.keys())
+            return f"unknown setting {prefix}{key}; {hint}"
+        if fault["type"] == "value_error":
+            return str(fault["ctx"]["error"])
+        wanted = "should be a table" if fault["type"] == "model_type" else fault["msg"]
+        return (
+            f"{prefix}{key} is {fault['input']!r}, but {wanted.replace('Input should', 'should')}"
+        )

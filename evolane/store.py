@@ -1,0 +1,78 @@
+"""A run's folder. docs/runs.md describes each file."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from evolane.errors import InputError
+from evolane.files import FORMAT, check_format, write_file
+
+SPEC = "spec.toml"
+RESULT = "result.json"
+HISTORY = "history.csv"
+REPORT = "report.html"
+VIDEO = "champion.mp4"
+POLICY = "policy.onnx"
+ENCODER = "encoder.onnx"
+CHAMPIONS = "champions.npz"
+CHECKPOINT = "checkpoint.npz"
+START = "start.npz"
+DATASET = "dataset.npz"
+ERROR_LOG = "error.log"
+LOCK = ".lock"
+
+# Every other status means that the run came to its end.
+UNFINISHED = ("running", "interrupted", "failed")
+
+_LIBRARIES = ("evolane", "gymnasium", "box2d", "neat-python", "numba", "numpy")
+
+
+def write_result(folder: Path, status: str, **fields: Any) -> dict[str, Any]:
+    versions = {name: version(name) for name in _LIBRARIES}
+    result = {"format": FORMAT, "status": status, **fields, "versions": versions}
+    write_file(folder / RESULT, json.dumps(result, indent=1, allow_nan=False) + "\n")
+    return result
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    path = folder / RESULT
+    try:
+        result = dict(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"{folder} is not a run folder: it has no readable {RESULT}") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    check_format(result, path)
+    return result
+
+
+class History:
+    """`history.csv`, which grows a row at a time. A checkpoint remembers its length."""
+
+    def __init__(self, folder: Path, length: int = 0) -> None:
+        self._path = folder / HISTORY
+        with self._path.open("ab") as file:
+            if file.tell() < length:
+                raise InputError(f"{HISTORY} is shorter than when the checkpoint was written")
+            file.truncate(length)
+
+    def append(self, row: Mapping[str, Any]) -> None:
+        with self._path.open("a", newline="") as file:
+            writer = csv.DictWriter(file, list(row), lineterminator="\n")
+            if file.tell() == 0:
+                writer.writeheader()
+            writer.writerow(row)
+
+    def sync(self) -> int:
+        """Put the rows on disk, and return the length."""
+        with self._path.open("ab") as file:
+            os.fsync(file.fileno())
+            return file.tell()
+
+    def rows(self) -> list[dict[str, str]]:
+        return list(csv.DictReader(io.StringIO(self._path.read_text())))

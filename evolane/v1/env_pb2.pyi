@@ -1,0 +1,140 @@
+from evolane.v1 import array_pb2 as _array_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Task(_message.Message):
+    __slots__ = ("name", "input", "reward", "engine", "max_steps", "stall_steps", "sparse_start", "fall_penalty", "observation_noise", "encoder_onnx")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    REWARD_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    MAX_STEPS_FIELD_NUMBER: _ClassVar[int]
+    STALL_STEPS_FIELD_NUMBER: _ClassVar[int]
+    SPARSE_START_FIELD_NUMBER: _ClassVar[int]
+    FALL_PENALTY_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_NOISE_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_ONNX_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    input: str
+    reward: str
+    engine: str
+    max_steps: int
+    stall_steps: int
+    sparse_start: float
+    fall_penalty: float
+    observation_noise: float
+    encoder_onnx: bytes
+    def __init__(self, name: _Optional[str] = ..., input: _Optional[str] = ..., reward: _Optional[str] = ..., engine: _Optional[str] = ..., max_steps: _Optional[int] = ..., stall_steps: _Optional[int] = ..., sparse_start: _Optional[float] = ..., fall_penalty: _Optional[float] = ..., observation_noise: _Optional[float] = ..., encoder_onnx: _Optional[bytes] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ("task",)
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    task: Task
+    def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider")
+    OBSERVATION_SHAPE_FIELD_NUMBER: _ClassVar[int]
+    ACTION_SIZE_FIELD_NUMBER: _ClassVar[int]
+    INPUT_SHIFT_FIELD_NUMBER: _ClassVar[int]
+    INPUT_SCALE_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_PROVIDER_FIELD_NUMBER: _ClassVar[int]
+    observation_shape: _containers.RepeatedScalarFieldContainer[int]
+    action_size: int
+    input_shift: _array_pb2.Array
+    input_scale: _array_pb2.Array
+    encoder_provider: str
+    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ...) -> None: ...
+
+class RolloutRequest(_message.Message):
+    __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired")
+    class PoliciesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _array_pb2.Array
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    POLICIES_FIELD_NUMBER: _ClassVar[int]
+    SEEDS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_NOISE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_SENSORS_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    RECORD_VIDEO_FIELD_NUMBER: _ClassVar[int]
+    PAIRED_FIELD_NUMBER: _ClassVar[int]
+    task: Task
+    policies: _containers.MessageMap[str, _array_pb2.Array]
+    seeds: _containers.RepeatedScalarFieldContainer[int]
+    action_noise: float
+    record_sensors: bool
+    record_frames: bool
+    record_video: bool
+    paired: bool
+    def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ..., policies: _Optional[_Mapping[str, _array_pb2.Array]] = ..., seeds: _Optional[_Iterable[int]] = ..., action_noise: _Optional[float] = ..., record_sensors: _Optional[bool] = ..., record_frames: _Optional[bool] = ..., record_video: _Optional[bool] = ..., paired: _Optional[bool] = ...) -> None: ...
+
+class Episode(_message.Message):
+    __slots__ = ("policy", "seed", "score", "dense_return", "steps", "ending", "sensors", "frames", "video")
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    DENSE_RETURN_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    SENSORS_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    VIDEO_FIELD_NUMBER: _ClassVar[int]
+    policy: int
+    seed: int
+    score: float
+    dense_return: float
+    steps: int
+    ending: str
+    sensors: _array_pb2.Array
+    frames: _array_pb2.Array
+    video: bytes
+    def __init__(self, policy: _Optional[int] = ..., seed: _Optional[int] = ..., score: _Optional[float] = ..., dense_return: _Optional[float] = ..., steps: _Optional[int] = ..., ending: _Optional[str] = ..., sensors: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., frames: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., video: _Optional[bytes] = ...) -> None: ...
+
+class RolloutResponse(_message.Message):
+    __slots__ = ("episodes",)
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    episodes: _containers.RepeatedCompositeFieldContainer[Episode]
+    def __init__(self, episodes: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ...) -> None: ...
+
+class StepRequest(_message.Message):
+    __slots__ = ("reset", "actions")
+    class Reset(_message.Message):
+        __slots__ = ("task", "worlds", "seed")
+        TASK_FIELD_NUMBER: _ClassVar[int]
+        WORLDS_FIELD_NUMBER: _ClassVar[int]
+        SEED_FIELD_NUMBER: _ClassVar[int]
+        task: Task
+        worlds: int
+        seed: int
+        def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ..., worlds: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    reset: StepRequest.Reset
+    actions: _array_pb2.Array
+    def __init__(self, reset: _Optional[_Union[StepRequest.Reset, _Mapping]] = ..., actions: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+
+class StepResponse(_message.Message):
+    __slots__ = ("observations", "rewards", "terminated", "truncated", "final_observations", "episodes")
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    REWARDS_FIELD_NUMBER: _ClassVar[int]
+    TERMINATED_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    FINAL_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    EPISODES_FIELD_NUMBER: _ClassVar[int]
+    observations: _array_pb2.Array
+    rewards: _array_pb2.Array
+    terminated: _array_pb2.Array
+    truncated: _array_pb2.Array
+    final_observations: _array_pb2.Array
+    episodes: _containers.RepeatedCompositeFieldContainer[Episode]
+    def __init__(self, observations: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., rewards: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., terminated: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., truncated: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., final_observations: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., episodes: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ...) -> None: ...

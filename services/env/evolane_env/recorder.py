@@ -1,0 +1,64 @@
+"""Keeps what a rollout was asked to record of one episode."""
+
+import io
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evolane.rpc.arrays import put_array
+from evolane.v1.env_pb2 import Episode, RolloutRequest
+from evolane_env.engines.stock import StockEngine
+from evolane_env.kernels.walker.model import FPS
+from evolane_env.worlds import Worlds
+
+_STEPS_PER_VIDEO_FRAME = 2
+
+
+class _Video:
+    def __init__(self) -> None:
+        import av  # slow to load, and most replicas never film
+
+        self._file = io.BytesIO()
+        self._container = av.open(self._file, "w", format="mp4")
+        options = {"preset": "veryfast", "crf": "28", "threads": "1"}
+        self._stream: Any = self._container.add_stream(
+            "h264", FPS // _STEPS_PER_VIDEO_FRAME, options
+        )
+        self._stream.width, self._stream.height = 600, 400
+        self._to_frame = av.VideoFrame.from_ndarray
+
+    def add(self, picture: NDArray[np.uint8]) -> None:
+        frame = self._to_frame(np.ascontiguousarray(picture), format="rgb24")
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> bytes:
+        self._container.mux(self._stream.encode())
+        self._container.close()
+        return self._file.getvalue()
+
+
+class Recorder:
+    def __init__(self, request: RolloutRequest, worlds: Worlds, index: int) -> None:
+        self._request = request
+        self._worlds = worlds
+        self._index = index
+        self._sensors: list[Any] = []
+        self._frames: list[Any] = []
+        self._video = _Video() if request.record_video else None
+
+    def capture(self) -> None:
+        engine, index = self._worlds.engine, self._index
+        if self._video and len(self._sensors) % _STEPS_PER_VIDEO_FRAME == 0:
+            self._video.add(cast(StockEngine, engine).picture(index))
+        self._sensors.append(engine.sensors[index].copy())
+        if self._request.record_frames:
+            self._frames.append(self._worlds.frames(np.array([index]))[0])
+
+    def attach(self, episode: Episode) -> None:
+        if self._request.record_sensors:
+            put_array(episode.sensors, np.stack(self._sensors))
+        if self._request.record_frames:
+            put_array(episode.frames, np.stack(self._frames))
+        if self._video:
+            episode.video = self._video.finish()

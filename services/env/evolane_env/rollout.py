@@ -1,0 +1,126 @@
+"""Whole episodes, with the policies evaluated beside the physics."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import product
+
+import numpy as np
+
+from evolane.errors import InputError
+from evolane.policy.format import ARRAYS, NODES, offsets, unpack
+from evolane.rpc.arrays import from_message
+from evolane.spec.task import TaskSpec
+from evolane.v1.env_pb2 import Episode, RolloutRequest
+from evolane.walker import ACTION_SIZE
+from evolane_env.encoder import RemoteEncoder
+from evolane_env.engines import Indices
+from evolane_env.kernels.lanes import LANES
+from evolane_env.kernels.noise import ACTIONS, add_noise
+from evolane_env.kernels.policy import choose_actions
+from evolane_env.observer import Observer, observation_shape
+from evolane_env.recorder import Recorder
+from evolane_env.worlds import Worlds
+
+MAX_EPISODES = 100_000
+_MAX_ACTION_NOISE = 100.0
+_ENCODER_GROUP = 4 * LANES  # wide, to spread the cost of each call to the vision service
+_FEW_WORLDS = 4  # where a world is large: a Box2D world with its picture, or recorded frames
+
+
+class Rollout:
+    """One request's episodes. Several groups of worlds can play them, each on its own thread."""
+
+    def __init__(
+        self, request: RolloutRequest, task: TaskSpec, encoder: RemoteEncoder | None
+    ) -> None:
+        self._request, self._task, self._encoder = request, task, encoder
+        self._inputs = math.prod(observation_shape(task, encoder))
+        self._records = request.record_sensors or request.record_frames or request.record_video
+        if request.record_video and task.engine != "stock":
+            raise InputError("video needs the stock engine")
+        if not 0 <= request.action_noise <= _MAX_ACTION_NOISE:
+            raise InputError(f"action_noise should be from 0 to {_MAX_ACTION_NOISE:g}")
+
+        arrays = {name: from_message(array, name) for name, array in request.policies.items()}
+        policy_count = arrays["sizes"].size // 5 if "sizes" in arrays else 1
+        count = len(request.seeds) * (1 if request.paired else policy_count)
+        if request.paired and count != policy_count:
+            raise InputError(f"a paired rollout has {policy_count} policies but {count} seeds")
+        if not 1 <= count <= MAX_EPISODES:
+            raise InputError(f"a rollout plays 1 to {MAX_EPISODES} episodes, not {count}")
+        policies = unpack(arrays)
+        for policy in policies:
+            if (policy.inputs, len(policy.outputs)) != (self._inputs, ACTION_SIZE):
+                raise InputError(
+                    f"a policy has {policy.inputs} inputs and {len(policy.outputs)} outputs, "
+                    f"but this task has {self._inputs} and {ACTION_SIZE}"
+                )
+        self._packed = (offsets(arrays["sizes"]), *(arrays[name] for name in ARRAYS))
+        self._values = self._inputs + int(arrays["sizes"][:, NODES].max())
+        every_pair = product(range(len(policies)), request.seeds)
+        self._waiting = deque(enumerate(request.seeds) if request.paired else every_pair)
+
+    def group_sizes(self, threads: int) -> list[int]:
+        """With an encoder, a thread has two groups: one simulates while the other is encoded."""
+        count = len(self._waiting)
+        if self._task.engine == "stock":  # it holds the GIL, so more threads would not help
+            return [min(count, _FEW_WORLDS if self._encoder else 1)]
+        widest = (
+            _FEW_WORLDS
+            if self._request.record_frames
+            else _ENCODER_GROUP
+            if self._encoder
+            else LANES
+        )
+        groups = min(threads * (2 if self._encoder else 1), math.ceil(count / LANES))
+        return [min(widest, math.ceil(count / groups))] * groups
+
+    def _take(self, count: int) -> list[tuple[int, int]]:
+        taken: list[tuple[int, int]] = []
+        try:
+            while len(taken) < count:
+                taken.append(self._waiting.popleft())
+        except IndexError:  # asking first would race with the other groups
+            pass
+        return taken
+
+    def play(self, size: int, wanted: Callable[[], bool]) -> Iterator[Episode]:
+        """A world that finishes takes the next waiting episode, until none is left."""
+        worlds = Worlds(self._task, size)
+        observer = Observer(worlds, self._encoder)
+        assigned = np.full(size, -1)
+        inputs = np.zeros((size, self._inputs), np.float32)
+        memory = np.zeros((size, 2, self._values))
+        actions = np.zeros((size, ACTION_SIZE), np.float32)
+        recorders: dict[int, Recorder] = {}
+
+        def refill(free: Indices) -> Indices:
+            taken = self._take(len(free))
+            starting, idle = free[: len(taken)], free[len(taken) :]
+            worlds.reset(starting, [seed for _, seed in taken])
+            assigned[starting], assigned[idle] = [policy for policy, _ in taken], -1
+            memory[starting] = 0
+            for index in idle.tolist():
+                worlds.clear(index)
+            if self._records:
+                recorders.update({i: Recorder(self._request, worlds, i) for i in starting.tolist()})
+            return np.flatnonzero(assigned >= 0)
+
+        running = refill(np.arange(size))
+        while len(running) and wanted():
+            for recorder in recorders.values():
+                recorder.capture()
+            inputs[running] = observer.observe(running).reshape(len(running), -1)
+            choose_actions(self._packed, assigned, inputs, memory, worlds.ledger, actions)
+            if self._request.action_noise:
+                add_noise(actions, self._request.action_noise, worlds.seeds, worlds.ledger, ACTIONS)
+            ended = worlds.step(actions)
+            if len(ended):
+                for index in ended.tolist():
+                    episode = worlds.episode(index)
+                    episode.policy = assigned[index]
+                    if self._records:
+                        recorders.pop(index).attach(episode)
+                    yield episode
+                running = refill(ended)

@@ -1,0 +1,164 @@
+"""The `Env` gRPC service."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import grpc
+import numpy as np
+from prometheus_client import Counter
+
+from evolane.errors import InputError
+from evolane.policy.format import dense_policy, pack
+from evolane.rpc.arrays import from_message, to_message
+from evolane.rpc.client import connect
+from evolane.spec.task import TaskSpec
+from evolane.v1 import env_pb2, env_pb2_grpc
+from evolane.v1.vision_pb2 import UploadResponse
+from evolane.v1.vision_pb2_grpc import VisionStub
+from evolane.walker import ACTION_SIZE, SMALL_FRAME_SIZE
+from evolane_env.encoder import RemoteEncoder
+from evolane_env.observer import centring, observation_shape
+from evolane_env.rollout import Rollout
+from evolane_env.stepping import SteppedWorlds
+
+_STEPS = Counter("evolane_env_steps", "Simulated steps", ["engine"])
+_EPISODES = Counter("evolane_env_episodes", "Finished episodes", ["engine", "ending"])
+
+_REPORT_SECONDS = 0.25
+_EPISODES_PER_RESPONSE = 1000
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache."""
+    policy = dense_policy(
+        [(np.zeros((ACTION_SIZE, SMALL_FRAME_SIZE**2)), np.zeros(ACTION_SIZE), "tanh")]
+    )
+    arrays = {name: to_message(array) for name, array in pack([policy]).items()}
+    request = env_pb2.RolloutRequest(policies=arrays, seeds=[0], action_noise=1)
+    list(
+        Rollout(request, TaskSpec.checked({"input": "frames32", "max_steps": 1}), None).play(
+            1, lambda: True
+        )
+    )
+
+
+class EnvService(env_pb2_grpc.EnvServicer):
+    name = "evolane.v1.Env"
+
+    def __init__(self, threads: int, vision: str) -> None:
+        self._threads = threads
+        # Groups that wait for an encoder use no core, so their pool is twice as large.
+        self._pools = {False: ThreadPoolExecutor(threads), True: ThreadPoolExecutor(2 * threads)}
+        self._vision = VisionStub(connect(vision)) if vision else None
+        self._last_encoder: dict[str, UploadResponse] = {}
+
+    def add_to(self, server: grpc.Server) -> None:
+        env_pb2_grpc.add_EnvServicer_to_server(self, server)
+
+    def _open(
+        self, message: env_pb2.Task, fresh: bool = False
+    ) -> tuple[TaskSpec, RemoteEncoder | None]:
+        given = {
+            key: getattr(message, key) for key in TaskSpec.model_fields if message.HasField(key)
+        }
+        task = TaskSpec.checked(given, prefix="task.")
+        if task.input != "encoder":
+            return task, None
+        if not (onnx := message.encoder_onnx):
+            raise InputError("task.input is encoder, but the task has no encoder_onnx")
+        if self._vision is None:
+            raise InputError("encoder input needs an env service that was started with --vision")
+        encoder = RemoteEncoder(self._vision, onnx, {} if fresh else self._last_encoder)
+        self._last_encoder = {encoder.info.model: encoder.info}
+        return task, encoder
+
+    def Describe(
+        self, request: env_pb2.DescribeRequest, context: grpc.ServicerContext
+    ) -> env_pb2.DescribeResponse:
+        task, encoder = self._open(request.task, fresh=True)
+        shape = observation_shape(task, encoder)
+        shift, scale = centring(shape)
+        return env_pb2.DescribeResponse(
+            observation_shape=shape,
+            action_size=ACTION_SIZE,
+            input_shift=to_message(shift),
+            input_scale=to_message(scale),
+            encoder_provider=encoder.info.provider if encoder else "",
+        )
+
+    def Rollout(
+        self, request: env_pb2.RolloutRequest, context: grpc.ServicerContext
+    ) -> Iterator[env_pb2.RolloutResponse]:
+        task, encoder = self._open(request.task)
+        rollout = Rollout(request, task, encoder)
+        sizes = rollout.group_sizes(self._threads)
+        heavy = request.record_frames or request.record_video or request.record_sensors
+        # Bounded, so that a slow reader holds the worlds back and recordings do not pile up.
+        batches: queue.Queue[list[env_pb2.Episode] | Exception | None] = queue.Queue(len(sizes))
+        closed = threading.Event()
+        context.add_callback(closed.set)
+
+        def send(item: list[env_pb2.Episode] | Exception | None) -> None:
+            while not closed.is_set():
+                with suppress(queue.Full):
+                    return batches.put(item, timeout=0.1)
+
+        def play(size: int) -> None:
+            try:
+                episodes = rollout.play(size, lambda: not closed.is_set())
+                for batch in _batched(episodes, 1 if heavy else _EPISODES_PER_RESPONSE):
+                    send(batch)
+                send(None)
+            except Exception as error:
+                send(error)
+
+        for size in sizes:
+            self._pools[encoder is not None].submit(play, size)
+        playing = len(sizes)
+        while playing and not closed.is_set():
+            with suppress(queue.Empty):
+                batch = batches.get(timeout=_REPORT_SECONDS)
+                if isinstance(batch, Exception):
+                    raise batch
+                if batch is None:
+                    playing -= 1
+                    continue
+                _STEPS.labels(task.engine).inc(sum(episode.steps for episode in batch))
+                for episode in batch:
+                    _EPISODES.labels(task.engine, episode.ending).inc()
+                yield env_pb2.RolloutResponse(episodes=batch)
+
+    def Step(
+        self, requests: Iterator[env_pb2.StepRequest], context: grpc.ServicerContext
+    ) -> Iterator[env_pb2.StepResponse]:
+        stepped = None
+        for request in requests:
+            if request.HasField("reset"):
+                task, encoder = self._open(request.reset.task)
+                stepped = SteppedWorlds(task, encoder, request.reset.worlds, request.reset.seed)
+                steps = _STEPS.labels(task.engine)
+                yield stepped.reset()
+            elif stepped is None:
+                raise InputError("a Step stream must begin with a reset")
+            else:
+                response = stepped.step(from_message(request.actions, "actions"))
+                steps.inc(stepped.worlds.size)
+                for episode in response.episodes:
+                    _EPISODES.labels(task.engine, episode.ending).inc()
+                yield response
+
+
+def _batched(episodes: Iterator[env_pb2.Episode], most: int) -> Iterator[list[env_pb2.Episode]]:
+    """A message for each short episode would cost more than the episode."""
+    batch, due = [], time.monotonic() + _REPORT_SECONDS
+    for episode in episodes:
+        batch.append(episode)
+        if len(batch) >= most or time.monotonic() > due:
+            yield batch
+            batch, due = [], time.monotonic() + _REPORT_SECONDS
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""The evolver service: neuroevolution behind the Training API."""

@@ -1,0 +1,15 @@
+import argparse
+
+from evolane.jobs.service import TrainingService
+from evolane.rpc.server import Servicer
+from evolane.rpc.service import add_job_options, run_service, service_parser
+from evolane_evolver.admission import EvolutionJobs
+
+
+def build(options: argparse.Namespace) -> list[Servicer]:
+    return [TrainingService(options.runs, EvolutionJobs(options.env, options.env_replicas))]
+
+
+parser = service_parser("evolver", 7103)
+add_job_options(parser)
+run_service(parser, build)

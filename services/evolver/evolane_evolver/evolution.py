@@ -1,0 +1,194 @@
+"""The ask/tell loop: fitness, choice of the champion, stop rules and checkpoints."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolane import seeds, store
+from evolane.errors import StoppedError
+from evolane.files import decode_archive, encode_archive, prefixed, section, write_file
+from evolane.policy.format import Doubles, Policy, encode_policies, pack, unpack
+from evolane.rollouts import Rollouts
+from evolane.spec.run import RunSpec
+from evolane.spec.task import TaskSpec
+from evolane_evolver.interface import Interface
+from evolane_evolver.population import NeatPopulation
+from evolane_evolver.transfer import transfer
+
+_MAX_CHAMPIONS = 16
+_CHECKPOINT_SECONDS = 5.0
+_CRITERIA: dict[str, Callable[[Sequence[float]], float]] = {
+    "max": max,
+    "min": min,
+    "mean": statistics.fmean,
+}
+
+
+@dataclass
+class Totals:
+    env_steps: int = 0
+    episodes: int = 0
+    train_seconds: float = 0.0
+    validation_score: float | None = None
+    champion_generation: int = 0
+    best_fitness: float | None = None
+    last_improvement: int = 0
+    last_criterion: float | None = None  # neat.fitness_criterion of the last generation
+
+
+class Evolution:
+    def __init__(
+        self, folder: Path, spec: RunSpec, rollouts: Rollouts, interface: Interface
+    ) -> None:
+        self._folder, self._spec, self._rollouts = folder, spec, rollouts
+        self._validation_task = spec.task.for_validation()
+        self.population = NeatPopulation(spec.neat, interface)
+        self.totals = Totals()
+        self.champions: list[Policy] = []  # oldest first; encoders learn from the weak ones too
+        history_length = 0
+        if (folder / store.CHECKPOINT).exists():
+            header, arrays = self._read(store.CHECKPOINT)
+            self.totals, history_length = Totals(**header["totals"]), header["history_length"]
+            self.champions = unpack(section("champions", arrays))
+            self.population.restore(header["population"], section("population", arrays))
+        elif spec.start_from:
+            transfer(self._read(store.START), self.population, spec, rollouts)
+        else:
+            self.population.begin(spec.seed)
+        self.history = store.History(folder, history_length)
+
+    def _read(self, name: str) -> Any:
+        return decode_archive((self._folder / name).read_bytes(), name)
+
+    def run(self, interrupted: Callable[[], bool], on_generation: Callable[[], None]) -> str:
+        """Evolve until a stop rule holds, and return its name."""
+        started = time.monotonic() - self.totals.train_seconds
+        deadline = started + 60 * self._spec.stop.minutes
+        next_checkpoint = 0.0
+
+        def should_stop() -> bool:
+            # The first generation always ends, so that there is a champion to score.
+            return interrupted() or (bool(self.champions) and time.monotonic() > deadline)
+
+        try:
+            while not (status := self._reason_to_stop()):
+                if should_stop():
+                    raise StoppedError
+                self._generation(should_stop, started)
+                on_generation()
+                if time.monotonic() > next_checkpoint:
+                    self._save()
+                    next_checkpoint = time.monotonic() + _CHECKPOINT_SECONDS
+        except StoppedError:
+            status = "interrupted" if interrupted() else "minutes"
+            self.totals.train_seconds = time.monotonic() - started
+        if self.champions:
+            self._save()
+        return status
+
+    def _reason_to_stop(self) -> str:
+        stop, neat, totals = self._spec.stop, self._spec.neat, self.totals
+        generation = self.population.generation
+        if totals.validation_score is None or totals.last_criterion is None:
+            return ""
+        rules = {
+            "target": totals.validation_score >= stop.target,
+            "fitness_threshold": not neat.no_fitness_termination
+            and totals.last_criterion >= neat.fitness_threshold,
+            "extinct": not self.population.genomes,
+            "generations": generation >= stop.generations,
+            "stagnation": generation - totals.last_improvement >= stop.stagnation,
+            "minutes": totals.train_seconds >= 60 * stop.minutes,
+        }
+        return next((name for name, holds in rules.items() if holds), "")
+
+    def _generation(self, should_stop: Callable[[], bool], started: float) -> None:
+        """Nothing changes until every episode has been played, so a stop loses only this one."""
+        spec, settings, totals = self._spec, self._spec.evolution, self.totals
+        number = self.population.generation + 1
+        played = []
+
+        def play(task: TaskSpec, policies: Sequence[Policy], courses: list[int]) -> Doubles:
+            episodes = self._rollouts.play(task, policies, courses, should_stop)
+            played.extend(episode for own in episodes for episode in own)
+            return np.array([[episode.score for episode in own] for own in episodes]).mean(axis=1)
+
+        policies = self.population.ask()
+        fitness = play(
+            spec.task, policies, seeds.training(spec.seed, number, settings.episodes_in(number))
+        )
+        extras = [(episode.dense_return, episode.ending == "stalled") for episode in played]
+        dense_returns, stalled = np.reshape(extras, (len(policies), -1, 2)).mean(axis=1).T
+        fitness -= settings.stall_penalty * stalled
+        criterion = _CRITERIA[spec.neat.fitness_criterion](fitness.tolist())
+        is_last = number == spec.stop.generations or (
+            not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold
+        )
+        if number == 1 or number % settings.validate_every == 0 or is_last:
+            ranked = np.argsort(-fitness, kind="stable")[: settings.candidates]
+            self._challenge([policies[index] for index in ranked], play, number)
+
+        if totals.best_fitness is None or fitness.max() > totals.best_fitness:
+            totals.best_fitness, totals.last_improvement = float(fitness.max()), number
+        totals.last_criterion = criterion
+        totals.env_steps += sum(episode.steps for episode in played)
+        totals.episodes += len(played)
+        species = self.population.species_sizes()
+        self.population.tell(fitness.tolist())
+        totals.train_seconds = time.monotonic() - started
+        self.history.append(
+            {
+                "generation": number,
+                "env_steps": totals.env_steps,
+                "episodes": totals.episodes,
+                "seconds": round(totals.train_seconds, 3),
+                "best_fitness": fitness.max(),
+                "mean_fitness": fitness.mean(),
+                "best_dense_return": dense_returns[fitness.argmax()],
+                "mean_dense_return": dense_returns.mean(),
+                "validation_score": totals.validation_score,
+                "species": len(species),
+                "species_sizes": " ".join(f"s{key}={size}" for key, size in species.items()),
+            }
+        )
+
+    def _challenge(
+        self, candidates: list[Policy], play: Callable[..., Doubles], number: int
+    ) -> None:
+        """A generation's top scorer is often just lucky, so it has to win twice on other seeds."""
+        settings, totals, task = self._spec.evolution, self.totals, self._validation_task
+        to_beat = -np.inf if totals.validation_score is None else totals.validation_score
+        screened = play(
+            task,
+            candidates,
+            seeds.consecutive(
+                seeds.FIRST_SCREENING + number % 500 * 1000, settings.screening_episodes
+            ),
+        )
+        if screened.max() <= to_beat:
+            return
+        challenger = candidates[screened.argmax()]
+        courses = seeds.consecutive(seeds.FIRST_VALIDATION, settings.validation_episodes)
+        (validated,) = play(task, [challenger], courses)
+        if validated > to_beat:
+            if len(self.champions) == _MAX_CHAMPIONS:
+                self.champions = self.champions[::2]
+            self.champions.append(challenger)
+            totals.validation_score = float(validated)
+            totals.champion_generation = totals.last_improvement = number
+
+    def _save(self) -> None:
+        population, genes = self.population.state()
+        header = {
+            "totals": asdict(self.totals),
+            "history_length": self.history.sync(),
+            "population": population,
+        }
+        arrays = prefixed("population", genes) | prefixed("champions", pack(self.champions))
+        write_file(self._folder / store.CHECKPOINT, encode_archive(header, arrays))
+        write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))

@@ -1,0 +1,1 @@
+"""The vision service: serves ONNX encoders, and collects data for, trains and rates them."""

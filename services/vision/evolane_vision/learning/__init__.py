@@ -1,0 +1,1 @@
+"""Datasets, and the training and rating of encoders."""

@@ -1,0 +1,1 @@
+"""Serving encoders with ONNX Runtime. Nothing here needs torch."""

@@ -1,0 +1,93 @@
+"""What every service has in common."""
+
+import queue
+import re
+import socket
+import tomllib
+import urllib.request
+from pathlib import Path
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+from support import linear_policy, refused, serve_env
+
+from evolane.children import start_child
+from evolane.errors import EvolaneError, InputError
+from evolane.rollouts import Rollouts
+from evolane.rpc.client import connect
+from evolane.rpc.server import start_server
+from evolane.spec.task import TaskSpec
+from evolane.v1.env_pb2 import DescribeRequest, StepRequest
+from evolane.v1.env_pb2_grpc import EnvStub
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_reflection_lists_the_service(env_address):
+    assert (
+        "evolane.v1.Env" in ProtoReflectionDescriptorDatabase(connect(env_address)).get_services()
+    )
+
+
+def test_health_answers_while_further_calls_are_refused(sockets):
+    server = serve_env(address := f"unix:{sockets}/full", max_calls=2)
+    channel = connect(address)
+    requests = [queue.Queue() for _ in range(2)]
+    streams = [EnvStub(channel).Step(iter(own.get, None)) for own in requests]
+    for own, stream in zip(requests, streams, strict=True):
+        own.put(StepRequest(reset={"worlds": 1}))
+        next(stream)
+    with refused("2 calls in progress", grpc.StatusCode.RESOURCE_EXHAUSTED):
+        EnvStub(channel).Describe(DescribeRequest())
+    check = health_pb2.HealthCheckRequest(service="evolane.v1.Env")
+    assert health_pb2_grpc.HealthStub(channel).Check(check, timeout=10).status == 1
+    for own in requests:
+        own.put(None)
+    server.stop(0)
+
+
+def test_second_server_cannot_share_a_port():
+    server, port = start_server("127.0.0.1:0", [])
+    with pytest.raises(EvolaneError, match="in use"):
+        start_server(f"127.0.0.1:{port}", [])
+    server.stop(0)
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])
+def test_server_refuses_to_listen_beyond_this_machine(address):
+    with pytest.raises(InputError, match="no authentication"):
+        start_server(address, [])
+
+
+def test_service_process_serves_metrics_and_ends_on_sigterm(sockets):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address = f"unix:{sockets}/process"
+    with start_child("evolane_env", ["--listen", address, "--metrics-port", port]) as child:
+        try:
+            assert child.stdout.readline().startswith("serving")
+            Rollouts(address, 1).play(TaskSpec(max_steps=7), [linear_policy(0)], [0, 1])
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            page = direct.open(f"http://127.0.0.1:{port}/metrics").read().decode()
+        finally:
+            child.terminate()
+    assert child.returncode == 0
+    assert 'evolane_env_steps_total{engine="lanes"} 14.0' in page
+    assert 'evolane_rpc_calls_total{method="Env/Rollout",status="OK"} 1.0' in page
+
+
+@pytest.mark.parametrize(
+    ("package", "file", "pattern"),
+    [
+        ("protobuf", "env_pb2.py", r"Protobuf Python Version: (\S+)"),
+        ("grpcio", "env_pb2_grpc.py", r"GRPC_GENERATED_VERSION = '(\S+)'"),
+    ],
+)
+def test_declared_lower_bounds_are_what_the_stubs_demand(package, file, pattern):
+    demanded = re.search(pattern, (ROOT / "evolane/v1" / file).read_text())[1]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert f"{package}>={demanded}" in project["dependencies"]
