@@ -48,21 +48,29 @@ def check_format(header: Mapping[str, Any], name: object) -> None:
         )
 
 
+def header_array(header: Mapping[str, Any]) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps({"format": FORMAT, **header}).encode(), np.uint8)
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(f"{name}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
 def encode_archive(header: Mapping[str, Any], arrays: Arrays) -> bytes:
     """An .npz file of the arrays, and of the header as JSON."""
-    text = json.dumps({"format": FORMAT, **header}).encode()
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, header=np.frombuffer(text, np.uint8), **arrays)
+    np.savez(buffer, allow_pickle=False, header=header_array(header), **arrays)
     return buffer.getvalue()
 
 
 def decode_archive(content: bytes, name: object) -> tuple[dict[str, Any], Arrays]:
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:
-            size = sum(member.file_size for member in archive.zip.infolist())
-            if size > MAX_ARCHIVE_BYTES:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES} bytes")
-            arrays = dict(archive)
+            names = [member.removesuffix(".npy") for member in archive.namelist()]
+            arrays = {name: read_member(archive, name) for name in names}
         header = json.loads(arrays.pop("header").tobytes())
     except ARCHIVE_FAULTS as error:
         raise InputError(f"{name} is damaged or not evolane's: {error}") from error

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _MAX_CHUNK_EPISODES = 20_000
 
 def _split(count: int, parts: int) -> list[slice]:
     bounds = np.linspace(0, count, min(parts, count) + 1).astype(int).tolist()
-    return [slice(start, end) for start, end in zip(bounds, bounds[1:], strict=False)]
+    return [slice(start, end) for start, end in pairwise(bounds)]
 
 
 class Rollouts:
@@ -37,7 +38,8 @@ class Rollouts:
 
     def describe(self, task: TaskSpec) -> DescribeResponse:
         request = DescribeRequest(task=self._message(task))
-        return patiently("env", lambda: self._stub.Describe(request))
+        response: DescribeResponse = patiently("env", lambda: self._stub.Describe(request))
+        return response
 
     def play(
         self,

@@ -16,7 +16,6 @@ SPEC = "spec.toml"
 RESULT = "result.json"
 HISTORY = "history.csv"
 REPORT = "report.html"
-VIDEO = "champion.mp4"
 POLICY = "policy.onnx"
 ENCODER = "encoder.onnx"
 CHAMPIONS = "champions.npz"
@@ -52,14 +51,15 @@ def read_result(folder: Path) -> dict[str, Any]:
 
 
 class History:
-    """`history.csv`, which grows a row at a time. A checkpoint remembers its length."""
+    """`history.csv`, which grows a row at a time."""
 
-    def __init__(self, folder: Path, length: int = 0) -> None:
+    def __init__(self, folder: Path, rows: int) -> None:
+        """Keep the first `rows` rows: those that the checkpoint knows of."""
         self._path = folder / HISTORY
-        with self._path.open("ab") as file:
-            if file.tell() < length:
-                raise InputError(f"{HISTORY} is shorter than when the checkpoint was written")
-            file.truncate(length)
+        lines = self._path.read_bytes().splitlines()[: rows + 1] if rows else []
+        if rows and len(lines) <= rows:
+            raise InputError(f"{HISTORY} has lost rows: the checkpoint was written after {rows}")
+        write_file(self._path, b"".join(line + b"\n" for line in lines))
 
     def append(self, row: Mapping[str, Any]) -> None:
         with self._path.open("a", newline="") as file:
@@ -68,11 +68,9 @@ class History:
                 writer.writeheader()
             writer.writerow(row)
 
-    def sync(self) -> int:
-        """Put the rows on disk, and return the length."""
+    def sync(self) -> None:
         with self._path.open("ab") as file:
             os.fsync(file.fileno())
-            return file.tell()
 
     def rows(self) -> list[dict[str, str]]:
         return list(csv.DictReader(io.StringIO(self._path.read_text())))

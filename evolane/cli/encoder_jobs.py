@@ -21,7 +21,7 @@ from evolane.spec.load import load_run_spec
 # Each seed finds its own gait, and an encoder must be accurate on gaits that it has not seen.
 _GAITS = 6
 _GAIT_SETTINGS = [
-    "stop.generations=45",
+    "stop.generations=55",
     "evolution.validation_episodes=16",
     "score.episodes=1",
     "score.video=false",

@@ -22,7 +22,8 @@ def require(*modules: str) -> None:
     if missing:
         extras = ",".join(dict.fromkeys(_EXTRAS[module] for module in missing))
         raise InputError(
-            f"this needs {' and '.join(missing)}; in evolane's folder, run: pip install '.[{extras}]'"
+            f"this needs {' and '.join(missing)}; "
+            f"in evolane's folder, run: pip install '.[{extras}]'"
         )
 
 

@@ -104,9 +104,7 @@ def _stop_of(result: Mapping[str, Any]) -> dict[str, float]:
 
 def _conclude(result: Mapping[str, Any], folder: Path, resume_arguments: list[str]) -> None:
     if result["status"] == "interrupted":
-        show(
-            f"stopped and saved; continue with: {shlex.join(['evolane', 'resume', *resume_arguments])}"
-        )
+        show(f"stopped and saved; continue with: evolane resume {shlex.join(resume_arguments)}")
         raise typer.Exit(INTERRUPTED)
     show(
         f"the run {_REASONS[result['status']]} after {result['generations']} generations, "

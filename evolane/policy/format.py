@@ -11,6 +11,7 @@ the compiled evaluator and the ONNX export play the very same episode.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -138,7 +139,7 @@ def unpack(arrays: Arrays) -> list[Policy]:
                 f"but their sizes call for {np.dtype(dtype)} [{length}]"
             )
     policies = []
-    for start, end in zip(starts, starts[1:], strict=False):
+    for start, end in pairwise(starts):
         own = {name: arrays[name][start[c] : end[c]] for name, (_, c) in ARRAYS.items()}
         policies.append(Policy(recurrent=end[RECURRENT] > start[RECURRENT], **own))
         policies[-1].check()

@@ -37,7 +37,7 @@ def draw_network(policy: Policy) -> Figure:
     )
     axes.add_collection(links)
     drawn = np.union1d(policy.source[shown], np.arange(inputs if inputs > 100 else 0, len(layer)))
-    axes.scatter(*places[drawn].T, s=22, color="#1c2330", zorder=3)
+    axes.scatter(places[drawn, 0], places[drawn, 1], s=22, color="#1c2330", zorder=3)
     names = SENSOR_NAMES[:inputs] if inputs in (STATE_SIZE, SENSOR_SIZE) else ()
     for name, y in zip(names, height, strict=False):
         axes.text(-0.03, y, name, ha="right", va="center", fontsize=9)

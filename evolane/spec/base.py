@@ -38,21 +38,25 @@ class Table(BaseModel):
         return self.checked(self.model_dump() | values)
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def dotted_keys(cls) -> list[str]:
         """Every setting's dotted name."""
         names = []
         for name, field in cls.model_fields.items():
             kind = field.annotation
-            is_table = isinstance(kind, type) and issubclass(kind, Table)
-            names += [f"{name}.{key}" for key in kind.keys()] if is_table else [name]  # type: ignore[union-attr]  # noqa: SIM118
+            if isinstance(kind, type) and issubclass(kind, Table):
+                names += [f"{name}.{key}" for key in kind.dotted_keys()]
+            else:
+                names.append(name)
         return names
 
     @classmethod
     def _explain(cls, fault: Mapping[str, Any], prefix: str) -> str:
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden":
-            elsewhere = [name for name in cls.keys() if name.split(".")[-1] == fault["loc"][-1]]
-            hint = f"did you mean {elsewhere[0]}?" if elsewhere else suggest(key, cls.keys())
+            elsewhere = [
+                name for name in cls.dotted_keys() if name.split(".")[-1] == fault["loc"][-1]
+            ]
+            hint = f"did you mean {elsewhere[0]}?" if elsewhere else suggest(key, cls.dotted_keys())
             return f"unknown setting {prefix}{key}; {hint}"
         if fault["type"] == "value_error":
             return str(fault["ctx"]["error"])

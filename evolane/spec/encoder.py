@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from evolane.spec.base import Table
 
 Architecture = Literal["small", "alexnet", "vgg16", "vgg17", "vae"]
-Optimiser = Literal["adam", "nadam", "sgd", "rmsprop", "adadelta"]
+Optimiser = Literal["muon", "adam", "nadam", "sgd", "rmsprop", "adadelta"]
 Loss = Literal["mse", "huber", "logcosh", "cosine"]
 
 MAX_FRAME_COUNT = 8
@@ -22,8 +22,8 @@ def source_file(number: int) -> str:
 
 
 class DataSpec(Table):
-    frames: int = Field(600_000, ge=0, le=100_000_000)
-    stock_frames: int = Field(24_000, ge=1, le=10_000_000)
+    frames: int = Field(500_000, ge=0, le=100_000_000)
+    stock_frames: int = Field(18_000, ge=1, le=10_000_000)
     random_share: float = Field(0.2, ge=0, le=1)
     action_noise: float = Field(0.6, ge=0, le=10)
     episode_steps: int = Field(400, ge=1, le=1600)
@@ -36,17 +36,19 @@ class ModelSpec(Table):
 
 
 class TrainingSpec(Table):
-    optimiser: Optimiser = "adam"
+    optimiser: Optimiser = "muon"
     loss: Loss = "mse"
     learning_rate: float | None = Field(None, gt=0, le=100)
-    batch_size: int = Field(128, ge=1, le=8192)
-    epochs: float = Field(10.0, gt=0, le=10_000)
-    minutes: float = Field(14.0, gt=0, allow_inf_nan=True)
+    batch_size: int = Field(256, ge=1, le=8192)
+    epochs: float = Field(20.0, gt=0, le=10_000)
+    minutes: float = Field(13.0, gt=0, allow_inf_nan=True)
 
 
 class SweepSpec(Table):
     architectures: list[Architecture] = Field(["alexnet", "vgg16", "vgg17"], min_length=1)
-    optimisers: list[Optimiser] = Field(list(get_args(Optimiser)), min_length=1)
+    optimisers: list[Optimiser] = Field(
+        ["adam", "nadam", "sgd", "rmsprop", "adadelta"], min_length=1
+    )
     losses: list[Loss] = Field(list(get_args(Loss)), min_length=1)
     frame_counts: list[int] = Field([1], min_length=1)
 

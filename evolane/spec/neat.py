@@ -71,7 +71,7 @@ _LIBRARY_DEFAULTS = {
 }
 
 
-class NeatSpec(_NumberGenes):  # type: ignore[misc]
+class NeatSpec(_NumberGenes):
     pop_size: int = Field(128, ge=2, le=10_000)
     # evolane's own: the compatibility threshold is steered toward this many. 0 leaves it fixed.
     target_species: int = Field(3, ge=0, le=1000)

@@ -20,7 +20,7 @@ class EvolutionSpec(Table):
     validate_every: int = Field(5, ge=1)
     candidates: int = Field(4, ge=1, le=100)
     screening_episodes: int = Field(16, ge=1, le=1000)
-    validation_episodes: int = Field(128, ge=1, le=10_000)
+    validation_episodes: int = Field(256, ge=1, le=10_000)
 
     def episodes_in(self, generation: int) -> int:
         """One episode tells a walker from a faller. It takes more to tell which walker is safe."""

@@ -105,7 +105,8 @@ class EnvService(env_pb2_grpc.EnvServicer):
         def send(item: list[env_pb2.Episode] | Exception | None) -> None:
             while not closed.is_set():
                 with suppress(queue.Full):
-                    return batches.put(item, timeout=0.1)
+                    batches.put(item, timeout=0.1)
+                    return
 
         def play(size: int) -> None:
             try:

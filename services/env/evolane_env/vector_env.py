@@ -20,7 +20,7 @@ from evolane_env.worlds import Worlds, checked_actions
 MAX_WORLDS = 65_536
 
 
-class WalkerVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class WalkerVectorEnv(VectorEnv):
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": [], "render_fps": FPS}  # noqa: RUF012
 
     def __init__(self, num_envs: int = 1, max_episode_steps: int = TIME_LIMIT) -> None:
@@ -50,9 +50,9 @@ class WalkerVectorEnv(VectorEnv):  # type: ignore[type-arg]
         """As in Gymnasium, each world keeps its own generator from one episode to the next."""
         if options:
             raise InputError(f"reset takes no options, but got {', '.join(options)}")
-        if seed is None or np.ndim(seed) == 0:
-            seed = [None if seed is None else cast(int, seed) + i for i in range(self.num_envs)]
-        seeds = list(cast(Sequence[int | None], seed))
+        if seed is None or isinstance(seed, int | np.integer):
+            seed = [None if seed is None else int(seed) + i for i in range(self.num_envs)]
+        seeds = list(seed)
         if len(seeds) != self.num_envs:
             raise InputError(f"there are {len(seeds)} seeds for {self.num_envs} worlds")
         self._generators = [

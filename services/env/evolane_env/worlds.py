@@ -84,7 +84,7 @@ class Worlds:
         )
 
     def steps(self, indices: Indices) -> Indices:
-        return self.ledger[indices, books.STEPS].astype(np.int64)
+        return np.asarray(self.ledger[indices, books.STEPS], np.int64)
 
     def frames(self, indices: Indices) -> NDArray[np.uint8]:
         return self.engine.frames(indices, self.steps(indices))

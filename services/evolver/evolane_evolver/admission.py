@@ -52,7 +52,7 @@ def _check_size(spec: RunSpec, interface: Interface) -> None:
         )
     if neat.num_outputs not in (None, interface.outputs):
         raise InputError(
-            f"neat.num_outputs is {neat.num_outputs}, but the task takes {interface.outputs} actions"
+            f"neat.num_outputs is {neat.num_outputs}, but there are {interface.outputs} actions"
         )
     kind, *share = neat.initial_connection.split()
     nodes = neat.num_hidden + interface.outputs

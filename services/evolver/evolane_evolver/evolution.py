@@ -16,6 +16,7 @@ from evolane.policy.format import Doubles, Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
 from evolane.spec.task import TaskSpec
+from evolane.v1.env_pb2 import Episode
 from evolane_evolver.interface import Interface
 from evolane_evolver.population import NeatPopulation
 from evolane_evolver.transfer import transfer
@@ -50,17 +51,16 @@ class Evolution:
         self.population = NeatPopulation(spec.neat, interface)
         self.totals = Totals()
         self.champions: list[Policy] = []  # oldest first; encoders learn from the weak ones too
-        history_length = 0
         if (folder / store.CHECKPOINT).exists():
             header, arrays = self._read(store.CHECKPOINT)
-            self.totals, history_length = Totals(**header["totals"]), header["history_length"]
+            self.totals = Totals(**header["totals"])
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
         elif spec.start_from:
             transfer(self._read(store.START), self.population, spec, rollouts)
         else:
             self.population.begin(spec.seed)
-        self.history = store.History(folder, history_length)
+        self.history = store.History(folder, self.population.generation)
 
     def _read(self, name: str) -> Any:
         return decode_archive((self._folder / name).read_bytes(), name)
@@ -111,16 +111,18 @@ class Evolution:
         """Nothing changes until every episode has been played, so a stop loses only this one."""
         spec, settings, totals = self._spec, self._spec.evolution, self.totals
         number = self.population.generation + 1
-        played = []
+        played: list[Episode] = []
 
         def play(task: TaskSpec, policies: Sequence[Policy], courses: list[int]) -> Doubles:
             episodes = self._rollouts.play(task, policies, courses, should_stop)
             played.extend(episode for own in episodes for episode in own)
-            return np.array([[episode.score for episode in own] for own in episodes]).mean(axis=1)
+            return np.array([statistics.fmean(e.score for e in own) for own in episodes])
 
         policies = self.population.ask()
         fitness = play(
-            spec.task, policies, seeds.training(spec.seed, number, settings.episodes_in(number))
+            spec.task,
+            policies,
+            seeds.training(spec.seed, number, settings.episodes_in(self.population.age)),
         )
         extras = [(episode.dense_return, episode.ending == "stalled") for episode in played]
         dense_returns, stalled = np.reshape(extras, (len(policies), -1, 2)).mean(axis=1).T
@@ -163,13 +165,7 @@ class Evolution:
         """A generation's top scorer is often just lucky, so it has to win twice on other seeds."""
         settings, totals, task = self._spec.evolution, self.totals, self._validation_task
         to_beat = -np.inf if totals.validation_score is None else totals.validation_score
-        screened = play(
-            task,
-            candidates,
-            seeds.consecutive(
-                seeds.FIRST_SCREENING + number % 500 * 1000, settings.screening_episodes
-            ),
-        )
+        screened = play(task, candidates, seeds.screening(number, settings.screening_episodes))
         if screened.max() <= to_beat:
             return
         challenger = candidates[screened.argmax()]
@@ -184,11 +180,8 @@ class Evolution:
 
     def _save(self) -> None:
         population, genes = self.population.state()
-        header = {
-            "totals": asdict(self.totals),
-            "history_length": self.history.sync(),
-            "population": population,
-        }
+        header = {"totals": asdict(self.totals), "population": population}
+        self.history.sync()
         arrays = prefixed("population", genes) | prefixed("champions", pack(self.champions))
         write_file(self._folder / store.CHECKPOINT, encode_archive(header, arrays))
         write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))

@@ -67,6 +67,7 @@ class NeatPopulation:
         self.genome_config.innovation_tracker = self._reproduction.innovation_tracker
         self.genomes: dict[int, Genome] = {}
         self.generation = 0
+        self.age = 0  # also counts the generations of the run that this one started from
 
     def begin(self, seed: int) -> None:
         random.seed(seed)
@@ -93,11 +94,12 @@ class NeatPopulation:
         )
         self._populate(children or (self._create() if self._spec.reset_on_extinction else {}))
         self.generation += 1
+        self.age += 1
 
     def _anneal(self) -> None:
         """Large steps find a gait, but then make most children fall; small ones polish it."""
         spec = self._spec
-        share = spec.final_mutation_share ** min(self.generation / spec.annealing_generations, 1)
+        share = spec.final_mutation_share ** min(self.age / spec.annealing_generations, 1)
         for name in (f"{gene}_mutate_power" for gene in NUMBER_GENES):
             setattr(self.genome_config, name, share * getattr(spec, name))
 
@@ -146,6 +148,7 @@ class NeatPopulation:
             "inputs": self._interface.inputs,
             "feed_forward": self._spec.feed_forward,
             "generation": self.generation,
+            "age": self.age,
             "counters": counters,
             "innovation": self._reproduction.innovation_tracker.global_counter,
             "threshold": self._config.species_set_config.compatibility_threshold,
@@ -165,6 +168,7 @@ class NeatPopulation:
         return header, genomes_to_arrays(self.genomes.values())
 
     def restore_counters(self, header: dict[str, Any]) -> None:
+        self.age = header["age"]
         for owner, name in self._counters():
             setattr(owner, name, count(header["counters"][name]))
         self._reproduction.innovation_tracker.global_counter = header["innovation"]

@@ -47,7 +47,7 @@ def fit_lidar(rollouts: Rollouts, spec: RunSpec, champion: Policy) -> Doubles:
     sensors = (sensors - champion.shift) * champion.scale
     known = np.c_[sensors[:, :STATE_SIZE], np.ones(len(sensors))]
     moments = known.T @ known + _RIDGE * len(known) * np.eye(STATE_SIZE + 1)
-    return np.linalg.solve(moments, known.T @ sensors[:, STATE_SIZE:]).T  # type: ignore[return-value]
+    return np.linalg.solve(moments, known.T @ sensors[:, STATE_SIZE:]).T
 
 
 def replace_lidar(genome: Genome, estimates: Doubles, config: Any) -> None:

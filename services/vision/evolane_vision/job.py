@@ -1,6 +1,6 @@
 """One encoder job: collect unless there is a dataset, then train, sweep or rate."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evolane import store
 from evolane.errors import EvolaneError, StoppedError
@@ -13,6 +13,9 @@ from evolane_vision.learning.rating import rate
 from evolane_vision.serving.model import Model
 from evolane_vision.serving.runtime import choose_runtime
 
+if TYPE_CHECKING:
+    from evolane_vision.learning.fitting import Fit
+
 _RANKING_FRAMES = 2000
 
 
@@ -21,10 +24,10 @@ class _EncoderJob:
         self._job, self._spec, self._dataset = job, spec, dataset
         self._runtime = choose_runtime(job.settings["device"], CLIP_FRAMES)
         self._curve: list[tuple[int, float]] = []
-        self._is_latent = False
+
         self.result: dict[str, Any] = {"job": spec.job, "splits": dataset.summary()}
 
-    def _fit(self, model: ModelSpec, training: TrainingSpec, stage: str) -> tuple[bytes, Any]:
+    def _fit(self, model: ModelSpec, training: TrainingSpec, stage: str) -> tuple[bytes, "Fit"]:
         from evolane_vision.learning.export import encoder_to_onnx  # torch is an extra
         from evolane_vision.learning.fitting import fit
 
@@ -34,13 +37,13 @@ class _EncoderJob:
         self._job.report("exporting")
         return encoder_to_onnx(fitted.encoder), fitted
 
-    def _keep(self, onnx: bytes, fitted: Any, model: ModelSpec) -> None:
+    def _keep(self, onnx: bytes, fitted: "Fit") -> None:
         write_file(self._job.folder / store.ENCODER, onnx)
-        self._curve, self._is_latent = fitted.curve, model.architecture == "vae"
+        self._curve = fitted.curve
         self.result |= {"train_seconds": fitted.seconds, "train_frames": fitted.frames}
 
     def train(self) -> None:
-        self._keep(*self._fit(self._spec.model, self._spec.training, "training"), self._spec.model)
+        self._keep(*self._fit(self._spec.model, self._spec.training, "training"))
 
     def sweep(self) -> None:
         from evolane_vision.learning.fitting import DivergedError
@@ -58,8 +61,8 @@ class _EncoderJob:
             except DivergedError:
                 ranking.append(row | {"mean_r2": None, "frames seen": None, "µs a frame": None})
                 continue
-            served, is_latent = Model(onnx, self._runtime), model.architecture == "vae"
-            rating = rate(self._job, served, self._dataset, VALIDATION, is_latent, _RANKING_FRAMES)
+            served = Model(onnx, self._runtime)
+            rating = rate(self._job, served, self._dataset, VALIDATION, _RANKING_FRAMES)
             row["mean_r2"] = float(rating.r2().mean())
             row |= {
                 "frames seen": fitted.frames,
@@ -68,7 +71,7 @@ class _EncoderJob:
             ranking.append(row)
             ranking.sort(key=lambda cell: (cell["mean_r2"] is None, -(cell["mean_r2"] or 0)))
             if ranking[0] is row:
-                self._keep(onnx, fitted, model)
+                self._keep(onnx, fitted)
         if ranking[0]["mean_r2"] is None:
             raise EvolaneError("every cell diverged; lower training.learning_rate")
 
@@ -76,7 +79,7 @@ class _EncoderJob:
         from evolane_vision.learning.report import write_encoder_report  # slow to import
 
         model = Model((self._job.folder / store.ENCODER).read_bytes(), self._runtime)
-        rating = rate(self._job, model, self._dataset, TEST, self._is_latent)
+        rating = rate(self._job, model, self._dataset, TEST)
         self.result |= {
             "encoder": model.digest,
             "encoder_provider": self._runtime.provider,

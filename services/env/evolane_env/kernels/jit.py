@@ -21,7 +21,7 @@ def _cache_folder() -> str:
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     digest.update(version("evolane").encode())  # for the constants that kernels import
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("evolane")  # type: ignore[attr-defined]
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("evolane")
     return str(Path(root, digest.hexdigest()[:16]))
 
 

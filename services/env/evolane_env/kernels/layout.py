@@ -141,7 +141,7 @@ def viewer(layout: np.dtype[np.void]) -> Callable[[NDArray[np.float32], int], Vi
 
         return ViewType(layout, LANES)(storage, types.intp), emit
 
-    return view_block
+    return view_block  # type: ignore[no-any-return]
 
 
 @intrinsic

@@ -86,7 +86,7 @@ def _aggregate(kind: int, values: Doubles, sources: NDArray[np.int32], weights: 
     count = len(sources)
     if count == 0:
         return 1.0 if kind == PRODUCT else 0.0
-    if kind == SUM or kind == MEAN:
+    if kind in (SUM, MEAN):
         return _sum(values, sources, weights) / (count if kind == MEAN else 1)
     result = 0.0 if kind == MEDIAN else weights[0] * values[sources[0]]
     for i in range(0 if kind == MEDIAN else 1, count):

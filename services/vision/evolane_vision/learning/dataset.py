@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evolane.errors import InputError
-from evolane.files import ARCHIVE_FAULTS, FORMAT, check_format, replacing
+from evolane.files import ARCHIVE_FAULTS, check_format, header_array, read_member, replacing
 
 TRAIN, VALIDATION, TEST = range(3)
 SPLITS = ("train", "validation", "test")
@@ -60,7 +60,7 @@ class DatasetWriter:
     def finish(self) -> None:
         self._write("clips", np.array(self._clips, _CLIP))
         self._write("states", np.concatenate(self._states))
-        self._write("header", np.frombuffer(json.dumps({"format": FORMAT}).encode(), np.uint8))
+        self._write("header", header_array({}))
 
 
 @contextmanager
@@ -87,8 +87,7 @@ class Dataset:
         self._starts = np.r_[0, np.cumsum(self.clips["length"])]
 
     def _read(self, name: str) -> NDArray[Any]:
-        with self._archive.open(f"{name}.npy") as member:
-            return np.lib.format.read_array(member)
+        return read_member(self._archive, name)
 
     def close(self) -> None:
         self._archive.close()
@@ -100,7 +99,9 @@ class Dataset:
         return found
 
     def states_in(self, split: int) -> NDArray[np.float32]:
-        return self.states[np.repeat(self.clips["split"] == split, self.clips["length"])]
+        return self.states.compress(
+            np.repeat(self.clips["split"] == split, self.clips["length"]), 0
+        )
 
     def read(self, clip: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
         return self._read(f"frames-{clip}"), self.states[

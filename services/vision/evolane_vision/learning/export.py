@@ -1,16 +1,20 @@
 """An encoder as one ONNX file."""
 
+import copy
+
 import torch
 
 from evolane.walker import FRAME_SIZE
-from evolane_vision.learning.networks import Encoder
-from evolane_vision.serving.model import EMBEDDINGS, PLANES
+from evolane_vision.learning.networks import Autoencoder, Encoder
+from evolane_vision.serving.model import EMBEDDINGS, LATENT, PLANES
 
 
 def encoder_to_onnx(encoder: Encoder) -> bytes:
+    encoder = copy.deepcopy(encoder).cpu().eval()
+    encoder.fold_contrast()
     example = torch.zeros(2, encoder.frame_count, FRAME_SIZE, FRAME_SIZE, dtype=torch.uint8)
     program = torch.onnx.export(
-        encoder.cpu().eval(),
+        encoder,
         (example,),
         input_names=["frames"],
         output_names=["obs", PLANES, EMBEDDINGS],
@@ -21,6 +25,8 @@ def encoder_to_onnx(encoder: Encoder) -> bytes:
     assert program is not None
     model = program.model_proto
     graph = model.graph
+    if isinstance(encoder, Autoencoder):
+        model.metadata_props.add(key=LATENT, value="true")
     # The two cuts were outputs only so that they would get their names.
     graph.value_info.extend(graph.output[1:])
     del graph.output[1:]

@@ -17,15 +17,8 @@ from evolane.jobs.process import Job
 from evolane.spec.encoder import ModelSpec, TrainingSpec
 from evolane_vision.learning.dataset import CLIP_FRAMES, TRAIN, Dataset
 from evolane_vision.learning.networks import Autoencoder, Encoder, build
+from evolane_vision.learning.optimisers import Optimisers
 
-# Each with the learning rate that is usual for it.
-_OPTIMISERS: dict[str, tuple[Callable[..., torch.optim.Optimizer], float]] = {
-    "adam": (lambda weights, lr: torch.optim.Adam(weights, lr, (0.9, 0.99), fused=True), 1e-3),
-    "nadam": (torch.optim.NAdam, 1e-3),
-    "rmsprop": (torch.optim.RMSprop, 1e-3),
-    "sgd": (lambda weights, lr: torch.optim.SGD(weights, lr, momentum=0.9), 1e-2),
-    "adadelta": (torch.optim.Adadelta, 1.0),
-}
 _LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "mse": functional.mse_loss,
     "huber": functional.huber_loss,
@@ -33,6 +26,8 @@ _LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "cosine": lambda got, true: 1 - functional.cosine_similarity(got, true).mean(),
 }
 _WARM_UP = 0.02
+# The small encoder's first layer settles early, and its gradient is a third of the work.
+_FIRST_LAYER_SHARE = 0.12
 _CURVE_POINTS = 100
 
 
@@ -73,7 +68,7 @@ def _batches(dataset: Dataset, size: int, k: int, seed: int) -> Iterator[tuple[T
             frames.append(own_frames)
             states.append(own_states[newest])
             filled += len(own_frames)
-            if filled + CLIP_FRAMES > size and sum(map(len, windows)):
+            if filled + CLIP_FRAMES > size and any(len(own) for own in windows):
                 # Few distinct shapes: torch prepares its convolutions anew for each.
                 frames.append(own_frames[:1].repeat(-filled % CLIP_FRAMES, axis=0))
                 yield tuple(torch.from_numpy(np.concatenate(p)) for p in (frames, windows, states))
@@ -93,7 +88,8 @@ def _loss(encoder: Encoder, batch: list[Tensor], name: str) -> Tensor:
     if isinstance(encoder, Autoencoder):
         return encoder.loss(frames[:, None])
     predicted = encoder.standardised(encoder.embed(frames[:, None])[windows])
-    return _LOSSES[name](predicted, (states - encoder.mean) / encoder.deviation)
+    true = (states - encoder.mean) / encoder.deviation
+    return _LOSSES[name](predicted * encoder.emphasis, true * encoder.emphasis)
 
 
 def fit(
@@ -106,19 +102,17 @@ def fit(
     encoder, labels = build(model), torch.from_numpy(dataset.states_in(TRAIN))
     encoder.mean, encoder.deviation = labels.mean(0), labels.std(0, correction=0).clamp(min=1e-3)
     encoder.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    make_optimiser, usual_rate = _OPTIMISERS[training.optimiser]
-    peak_rate = training.learning_rate or usual_rate
-    optimiser = make_optimiser(encoder.parameters(), lr=peak_rate)
+    optimisers = Optimisers(encoder, training.optimiser, training.learning_rate)
 
     result, started, losses = Fit(encoder), time.monotonic(), []
     done = 0.0
     for batch in _read_ahead(_batches(dataset, training.batch_size, model.frame_count, seed)):
-        for group in optimiser.param_groups:
-            group["lr"] = peak_rate * min(0.05 + done / _WARM_UP, 1 - done)
+        if model.architecture == "small" and done > _FIRST_LAYER_SHARE:
+            encoder.trunk[0].requires_grad_(False)
         loss = _loss(encoder, [part.to(device) for part in batch], training.loss)
-        optimiser.zero_grad()
+        encoder.zero_grad()
         loss.backward()
-        optimiser.step()
+        optimisers.step(min(0.05 + done / _WARM_UP, 1 - done))
 
         losses.append(loss.item())
         if not math.isfinite(losses[-1]):
@@ -132,9 +126,10 @@ def fit(
         if done >= min((len(result.curve) + 1) / _CURVE_POINTS, 1):
             result.curve.append((result.frames, float(np.mean(losses))))
             losses.clear()
+        shown_loss = result.curve[-1][1] if result.curve else losses[-1]
         job.report(
             stage,
-            f"epoch {result.frames / len(labels):.1f}, loss {result.curve[-1][1] if result.curve else losses[-1]:.4f}",
+            f"epoch {result.frames / len(labels):.1f}, loss {shown_loss:.4f}",
             seconds_left=max(result.seconds * (1 / done - 1), 0),
         )
         if done >= 1 or job.stopping:

@@ -14,6 +14,8 @@ _VGG16 = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512
 _VGG17 = (*_VGG16[:-1], (512, 512, 512, 512))
 _CHANGE_GAIN = 3.0  # a step changes an embedding only a little
 _SMALL_WIDTH = 96
+# A foot flag is partly invisible. Weighed equally, its noise would drown the angles' last digits.
+_SMALL_LOSS_WEIGHTS = (2.0, 0.4, 0.8, 0.4, 1.6, 0.5, 2.4, 0.8, 0.1, 1.4, 0.4, 2.0, 0.6, 0.1)
 _THESIS_WIDTH = 128
 # The thesis ends in tanh. The labels are standardised, so it must reach this many deviations.
 _TANH_RANGE = 4.0
@@ -66,23 +68,50 @@ def _vgg_trunk(stages: tuple[tuple[int, ...], ...]) -> nn.Sequential:
     )
 
 
+class _SmallHead(nn.Module):
+    def __init__(self, frame_count: int) -> None:
+        super().__init__()
+        self.shortcut = nn.Linear(_SMALL_WIDTH, STATE_SIZE)  # angles need only the newest frame
+        self.layers = nn.Sequential(
+            nn.Linear(frame_count * _SMALL_WIDTH, 256),
+            nn.ReLU(),
+            nn.Linear(256, 256),
+            nn.ReLU(),
+            nn.Linear(256, STATE_SIZE),
+        )
+
+    def forward(self, seen: Tensor) -> Tensor:
+        return torch.add(self.layers(seen), self.shortcut(seen[:, :_SMALL_WIDTH]))
+
+
 class Encoder(nn.Module):
     """`frames` uint8 [batch, k, 128, 128] to `obs`."""
 
     mean: Tensor
     deviation: Tensor
+    emphasis: Tensor  # on each value, in the loss
 
     def __init__(
-        self, frame_count: int, trunk: nn.Module, head: nn.Module, gain: float = 1.0
+        self, frame_count: int, trunk: nn.Sequential, head: nn.Module, gain: float = 1.0
     ) -> None:
         super().__init__()
         self.frame_count, self.trunk, self.head, self.gain = frame_count, trunk, head, gain
+        self._folded = False
         self.register_buffer("mean", torch.zeros(STATE_SIZE))
         self.register_buffer("deviation", torch.ones(STATE_SIZE))
+        self.register_buffer("emphasis", torch.ones(STATE_SIZE))
 
-    @staticmethod
-    def contrast(planes: Tensor) -> Tensor:
-        return (planes.float() - _SKY) * (1 / _CONTRAST)
+    def contrast(self, planes: Tensor) -> Tensor:
+        return planes.float() if self._folded else (planes.float() - _SKY) * (1 / _CONTRAST)
+
+    @torch.no_grad()
+    def fold_contrast(self) -> None:
+        """Let the first convolution do it, which saves two passes over every served frame."""
+        first = self.trunk[0]
+        if isinstance(first, nn.Conv2d) and first.bias is not None and first.padding == (0, 0):
+            first.weight /= _CONTRAST
+            first.bias -= _SKY * first.weight.sum(dim=(1, 2, 3))
+            self._folded = True
 
     def embed(self, planes: Tensor) -> Tensor:
         """[frames, 1, 128, 128] to [frames, width]."""
@@ -134,13 +163,12 @@ class Autoencoder(Encoder):
     def loss(self, planes: Tensor) -> Tensor:
         """The negative evidence lower bound, for each pixel."""
         target = self.contrast(planes)
-        mean, log_variance = self.trunk(target).float().chunk(2, dim=1)
+        mean, log_variance = self.trunk(target).chunk(2, dim=1)
         log_variance = log_variance.clamp(-12, 4)
         code = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
-        return (
-            nn.functional.mse_loss(self.decoder(code).float(), target) + divergence / FRAME_SIZE**2
-        )  # type: ignore[no-any-return]
+        error = nn.functional.mse_loss(self.decoder(code), target)
+        return torch.add(error, divergence / FRAME_SIZE**2)
 
 
 def build(spec: ModelSpec) -> Encoder:
@@ -148,14 +176,9 @@ def build(spec: ModelSpec) -> Encoder:
     if spec.architecture == "vae":
         return Autoencoder(k, spec.latent_size)
     if spec.architecture == "small":
-        head = nn.Sequential(
-            nn.Linear(k * _SMALL_WIDTH, 256),
-            nn.ReLU(),
-            nn.Linear(256, 256),
-            nn.ReLU(),
-            nn.Linear(256, STATE_SIZE),
-        )
-        return Encoder(k, _small_trunk(_SMALL_WIDTH), head)
+        encoder = Encoder(k, _small_trunk(_SMALL_WIDTH), _SmallHead(k))
+        encoder.emphasis = torch.tensor(_SMALL_LOSS_WEIGHTS).sqrt()
+        return encoder
     is_alexnet = spec.architecture == "alexnet"
     trunk = (
         _alexnet_trunk()

@@ -68,10 +68,8 @@ def _encode(
     return encoded, np.concatenate(states).astype(float), seconds
 
 
-def rate(
-    job: Job, model: Model, dataset: Dataset, split: int, is_latent: bool, limit: int = _MAX_FRAMES
-) -> Rating:
-    probed = is_latent or model.feature_count != STATE_SIZE
+def rate(job: Job, model: Model, dataset: Dataset, split: int, limit: int = _MAX_FRAMES) -> Rating:
+    probed = model.is_latent or model.feature_count != STATE_SIZE
     if model.feature_count > _MAX_PROBE_FEATURES:
         raise InputError(
             f"an encoder with more than {_MAX_PROBE_FEATURES} features cannot be rated"

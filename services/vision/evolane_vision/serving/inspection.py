@@ -50,9 +50,7 @@ def inspect(content: bytes) -> tuple[onnx.ModelProto, int]:
         if isinstance(part, onnx.NodeProto) and (
             part.domain not in _STANDARD_DOMAINS or part.op_type in ("Loop", "Scan")
         ):
-            raise InputError(
-                f"the encoder uses the operator {part.domain}.{part.op_type}, which is not served"
-            )
+            raise InputError(f"the encoder uses the operator {part.op_type}, which is not served")
 
     constants = {tensor.name for tensor in model.graph.initializer}
     inputs = [value for value in model.graph.input if value.name not in constants]
@@ -64,9 +62,10 @@ def inspect(content: bytes) -> tuple[onnx.ModelProto, int]:
         and shape == ["batch", shape[1], FRAME_SIZE, FRAME_SIZE]
         and shape[1] in range(1, MAX_FRAME_COUNT + 1)
     ):
+        given = ", ".join(map(_describe, inputs)) or "nothing"
         raise InputError(
             f"an encoder takes frames uint8 [batch, k, {FRAME_SIZE}, {FRAME_SIZE}] with k from 1 "
-            f"to {MAX_FRAME_COUNT}, but this one takes {', '.join(map(_describe, inputs)) or 'nothing'}"
+            f"to {MAX_FRAME_COUNT}, but this one takes {given}"
         )
     if "obs" not in [value.name for value in model.graph.output]:
         given = ", ".join(map(_describe, model.graph.output))

@@ -19,6 +19,7 @@ from evolane_vision.serving.runtime import Runtime
 
 PLANES = "evolane.planes"
 EMBEDDINGS = "evolane.embeddings"
+LATENT = "evolane.latent"  # a metadata key: the features are a code, whatever their number
 MAX_FEATURES = FRAME_SIZE**2
 
 Bytes = NDArray[np.uint8]
@@ -30,6 +31,7 @@ class Model:
         model, self.frame_count = inspect(content)
         self.digest = hashlib.sha256(content).hexdigest()
         self.size = len(content)
+        self.is_latent = any(entry.key == LATENT for entry in model.metadata_props)
         self.runtime = runtime
         self._embedder = None
         try:

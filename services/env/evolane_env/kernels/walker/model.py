@@ -57,7 +57,7 @@ def _mass_properties(outline: NDArray[np.float64], density: float) -> tuple[floa
 
 def _normals(outline: NDArray[np.float64]) -> NDArray[np.float64]:
     sides = np.roll(outline, -1, axis=0) - outline
-    return sides[:, ::-1] * (1, -1) / np.hypot(*sides.T)[:, None]
+    return np.asarray(sides[:, ::-1] * (1, -1) / np.hypot(*sides.T)[:, None])
 
 
 def _table(rows: object) -> NDArray[np.float32]:
