@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from evolane.v1 import array_pb2 as evolane_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65volane/v1/vision.proto\x12\nevolane.v1\x1a\x16\x65volane/v1/array.proto\"\x1d\n\rUploadRequest\x12\x0c\n\x04onnx\x18\x01 \x01(\x0c\"s\n\x0eUploadResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0b\x66rame_count\x18\x02 \x01(\r\x12\x15\n\rfeature_count\x18\x03 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\r\x12\x10\n\x08provider\x18\x05 \x01(\t\"\x88\x01\n\rEncodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12!\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x11.evolane.v1.Array\x12!\n\x06memory\x18\x03 \x01(\x0b\x32\x11.evolane.v1.Array\x12\x14\n\x0c\x66irst_frames\x18\x04 \x03(\r\x12\x0c\n\x04onnx\x18\x05 \x01(\x0c\"X\n\x0e\x45ncodeResponse\x12#\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x11.evolane.v1.Array\x12!\n\x06memory\x18\x02 \x01(\x0b\x32\x11.evolane.v1.Array2\x8a\x01\n\x06Vision\x12?\n\x06Upload\x12\x19.evolane.v1.UploadRequest\x1a\x1a.evolane.v1.UploadResponse\x12?\n\x06\x45ncode\x12\x19.evolane.v1.EncodeRequest\x1a\x1a.evolane.v1.EncodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65volane/v1/vision.proto\x12\nevolane.v1\x1a\x16\x65volane/v1/array.proto\"\x1d\n\rUploadRequest\x12\x0c\n\x04onnx\x18\x01 \x01(\x0c\"s\n\x0eUploadResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0b\x66rame_count\x18\x02 \x01(\r\x12\x15\n\rfeature_count\x18\x03 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\r\x12\x10\n\x08provider\x18\x05 \x01(\t\"\x88\x01\n\rEncodeRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12!\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x11.evolane.v1.Array\x12!\n\x06memory\x18\x03 \x01(\x0b\x32\x11.evolane.v1.Array\x12\x14\n\x0c\x66irst_frames\x18\x04 \x03(\r\x12\x0c\n\x04onnx\x18\x05 \x01(\x0c\"X\n\x0e\x45ncodeResponse\x12#\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x11.evolane.v1.Array\x12!\n\x06memory\x18\x02 \x01(\x0b\x32\x11.evolane.v1.Array2\xd5\x01\n\x06Vision\x12?\n\x06Upload\x12\x19.evolane.v1.UploadRequest\x1a\x1a.evolane.v1.UploadResponse\x12?\n\x06\x45ncode\x12\x19.evolane.v1.EncodeRequest\x1a\x1a.evolane.v1.EncodeResponse\x12I\n\x0c\x45ncodeStream\x12\x19.evolane.v1.EncodeRequest\x1a\x1a.evolane.v1.EncodeResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,5 +41,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENCODERESPONSE']._serialized_start=350
   _globals['_ENCODERESPONSE']._serialized_end=438
   _globals['_VISION']._serialized_start=441
-  _globals['_VISION']._serialized_end=579
+  _globals['_VISION']._serialized_end=654
 # @@protoc_insertion_point(module_scope)

@@ -45,6 +45,11 @@ class VisionStub:
                 request_serializer=evolane_dot_v1_dot_vision__pb2.EncodeRequest.SerializeToString,
                 response_deserializer=evolane_dot_v1_dot_vision__pb2.EncodeResponse.FromString,
                 _registered_method=True)
+        self.EncodeStream = channel.stream_stream(
+                '/evolane.v1.Vision/EncodeStream',
+                request_serializer=evolane_dot_v1_dot_vision__pb2.EncodeRequest.SerializeToString,
+                response_deserializer=evolane_dot_v1_dot_vision__pb2.EncodeResponse.FromString,
+                _registered_method=True)
 
 
 class VisionServicer:
@@ -66,6 +71,13 @@ class VisionServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EncodeStream(self, request_iterator, context):
+        """The same at half the cost a call: one response for each request. An error ends the stream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VisionServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -76,6 +88,11 @@ def add_VisionServicer_to_server(servicer, server):
             ),
             'Encode': grpc.unary_unary_rpc_method_handler(
                     servicer.Encode,
+                    request_deserializer=evolane_dot_v1_dot_vision__pb2.EncodeRequest.FromString,
+                    response_serializer=evolane_dot_v1_dot_vision__pb2.EncodeResponse.SerializeToString,
+            ),
+            'EncodeStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.EncodeStream,
                     request_deserializer=evolane_dot_v1_dot_vision__pb2.EncodeRequest.FromString,
                     response_serializer=evolane_dot_v1_dot_vision__pb2.EncodeResponse.SerializeToString,
             ),
@@ -133,6 +150,33 @@ class Vision:
             request,
             target,
             '/evolane.v1.Vision/Encode',
+            evolane_dot_v1_dot_vision__pb2.EncodeRequest.SerializeToString,
+            evolane_dot_v1_dot_vision__pb2.EncodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EncodeStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/evolane.v1.Vision/EncodeStream',
             evolane_dot_v1_dot_vision__pb2.EncodeRequest.SerializeToString,
             evolane_dot_v1_dot_vision__pb2.EncodeResponse.FromString,
             options,

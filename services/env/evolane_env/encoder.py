@@ -1,6 +1,8 @@
 """The client of the vision service."""
 
-import hashlib
+import queue
+import weakref
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,32 +13,56 @@ from evolane.rpc.arrays import from_message, put_array
 from evolane.rpc.client import patiently
 from evolane.v1.vision_pb2 import EncodeRequest, UploadRequest, UploadResponse
 
-_DEADLINE_SECONDS = 120
+_UPLOAD_SECONDS = 120
 
 
+@dataclass(frozen=True)
 class RemoteEncoder:
     """Holds the model, so that it can be sent to any replica that turns out to lack it."""
 
-    def __init__(self, stub: Any, onnx: bytes, known: dict[str, UploadResponse]) -> None:
-        self._stub = stub
-        self._onnx = onnx
-        self.info = known.get(hashlib.sha256(onnx).hexdigest()) or patiently(
-            "vision", lambda: stub.Upload(UploadRequest(onnx=onnx), timeout=_DEADLINE_SECONDS)
-        )
+    stub: Any
+    onnx: bytes
+    info: UploadResponse
+
+    @classmethod
+    def upload(cls, stub: Any, onnx: bytes) -> "RemoteEncoder":
+        request = UploadRequest(onnx=onnx)
+        info = patiently("vision", lambda: stub.Upload(request, timeout=_UPLOAD_SECONDS))
+        return cls(stub, onnx, info)
+
+
+class _Stream:
+    def __init__(self, stub: Any) -> None:
+        self.requests: queue.SimpleQueue[EncodeRequest | None] = queue.SimpleQueue()
+        self.responses = stub.EncodeStream(iter(self.requests.get, None))
+        weakref.finalize(self, self.requests.put, None)  # gRPC has a thread waiting on the queue
+
+
+class EncoderSession:
+    """One group of worlds' connection to the encoder, and each world's memory of its frames."""
+
+    def __init__(self, encoder: RemoteEncoder, worlds: int) -> None:
+        self._encoder = encoder
+        self._memory = np.zeros((worlds, encoder.info.memory_bytes), np.uint8)
+        self._stream: _Stream | None = None
+
+    def _exchange(self, request: EncodeRequest) -> Any:
+        stream, self._stream = self._stream or _Stream(self._encoder.stub), None
+        stream.requests.put(request)
+        response = next(stream.responses)
+        self._stream = stream  # kept only while it works
+        return response
 
     def encode(
-        self, frames: NDArray[np.uint8], memory: NDArray[np.uint8], first_frames: list[int]
-    ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-        request = EncodeRequest(model=self.info.model, first_frames=first_frames)
-        put_array(request.frames, frames)
-        put_array(request.memory, memory)
-
-        def call() -> Any:
-            return self._stub.Encode(request, timeout=_DEADLINE_SECONDS)
-
+        self, worlds: NDArray[np.int64], frames: NDArray[np.uint8], first_frames: list[int]
+    ) -> NDArray[np.float32]:
+        request = EncodeRequest(model=self._encoder.info.model, first_frames=first_frames)
+        put_array(request.frames, frames, packed=True)
+        put_array(request.memory, self._memory[worlds])
         try:
-            response = patiently("vision", call)
+            response = patiently("vision", lambda: self._exchange(request))
         except NotFoundError:
-            request.onnx = self._onnx
-            response = patiently("vision", call)
-        return from_message(response.features, "features"), from_message(response.memory, "memory")
+            request.onnx = self._encoder.onnx
+            response = patiently("vision", lambda: self._exchange(request))
+        self._memory[worlds] = from_message(response.memory, "memory")
+        return from_message(response.features, "features")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evolane.spec.task import TaskSpec
 from evolane.walker import FRAME_SIZE, SENSOR_SIZE, SMALL_FRAME_SIZE, STATE_SIZE
-from evolane_env.encoder import RemoteEncoder
+from evolane_env.encoder import EncoderSession, RemoteEncoder
 from evolane_env.engines import Indices
 from evolane_env.kernels.noise import OBSERVATIONS, add_noise
 from evolane_env.kernels.walker.render import GROUND, PAD_ROW, SKY, shrink
@@ -48,11 +48,8 @@ def centring(shape: tuple[int, ...]) -> tuple[NDArray[np.float64], NDArray[np.fl
 class Observer:
     def __init__(self, worlds: Worlds, encoder: RemoteEncoder | None) -> None:
         self._worlds = worlds
-        self._encoder = encoder
+        self._encoder = EncoderSession(encoder, worlds.size) if encoder else None
         self._shape = observation_shape(worlds.task, encoder)
-        self._memory = np.zeros(
-            (worlds.size, encoder.info.memory_bytes if encoder else 0), np.uint8
-        )
 
     def observe(self, indices: Indices) -> NDArray[Any]:
         """A row for each index. Call it once a step for a world, as encoders remember frames."""
@@ -75,10 +72,7 @@ class Observer:
         frames = worlds.frames(indices)
         if self._encoder:
             new = np.flatnonzero(worlds.steps(indices) == 0).tolist()
-            features, self._memory[indices] = self._encoder.encode(
-                frames, self._memory[indices], new
-            )
-            return features
+            return self._encoder.encode(indices, frames, new)
         if worlds.task.input == "frames32":
             small = np.empty((len(indices), *self._shape), np.uint8)
             shrink(frames, small)

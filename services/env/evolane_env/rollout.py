@@ -25,7 +25,7 @@ from evolane_env.worlds import Worlds
 MAX_EPISODES = 100_000
 _MAX_ACTION_NOISE = 100.0
 _ENCODER_GROUP = 4 * LANES  # wide, to spread the cost of each call to the vision service
-_FEW_WORLDS = 4  # where a world is large: a Box2D world with its picture, or recorded frames
+_FEW_WORLDS = 8  # where a world is large: a Box2D world with its picture, or recorded frames
 
 
 class Rollout:
@@ -66,14 +66,9 @@ class Rollout:
         count = len(self._waiting)
         if self._task.engine == "stock":  # it holds the GIL, so more threads would not help
             return [min(count, _FEW_WORLDS if self._encoder else 1)]
-        widest = (
-            _FEW_WORLDS
-            if self._request.record_frames
-            else _ENCODER_GROUP
-            if self._encoder
-            else LANES
-        )
-        groups = min(threads * (2 if self._encoder else 1), math.ceil(count / LANES))
+        width = _ENCODER_GROUP if self._encoder else LANES
+        groups = min(threads * (2 if self._encoder else 1), math.ceil(count / width))
+        widest = _FEW_WORLDS if self._request.record_frames else width
         return [min(widest, math.ceil(count / groups))] * groups
 
     def _take(self, count: int) -> list[tuple[int, int]]:

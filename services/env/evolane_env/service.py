@@ -17,7 +17,6 @@ from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.client import connect
 from evolane.spec.task import TaskSpec
 from evolane.v1 import env_pb2, env_pb2_grpc
-from evolane.v1.vision_pb2 import UploadResponse
 from evolane.v1.vision_pb2_grpc import VisionStub
 from evolane.walker import ACTION_SIZE, SMALL_FRAME_SIZE
 from evolane_env.encoder import RemoteEncoder
@@ -54,14 +53,11 @@ class EnvService(env_pb2_grpc.EnvServicer):
         # Groups that wait for an encoder use no core, so their pool is twice as large.
         self._pools = {False: ThreadPoolExecutor(threads), True: ThreadPoolExecutor(2 * threads)}
         self._vision = VisionStub(connect(vision)) if vision else None
-        self._last_encoder: dict[str, UploadResponse] = {}
 
     def add_to(self, server: grpc.Server) -> None:
         env_pb2_grpc.add_EnvServicer_to_server(self, server)
 
-    def _open(
-        self, message: env_pb2.Task, fresh: bool = False
-    ) -> tuple[TaskSpec, RemoteEncoder | None]:
+    def _open(self, message: env_pb2.Task) -> tuple[TaskSpec, RemoteEncoder | None]:
         given = {
             key: getattr(message, key) for key in TaskSpec.model_fields if message.HasField(key)
         }
@@ -72,14 +68,12 @@ class EnvService(env_pb2_grpc.EnvServicer):
             raise InputError("task.input is encoder, but the task has no encoder_onnx")
         if self._vision is None:
             raise InputError("encoder input needs an env service that was started with --vision")
-        encoder = RemoteEncoder(self._vision, onnx, {} if fresh else self._last_encoder)
-        self._last_encoder = {encoder.info.model: encoder.info}
-        return task, encoder
+        return task, RemoteEncoder.upload(self._vision, onnx)
 
     def Describe(
         self, request: env_pb2.DescribeRequest, context: grpc.ServicerContext
     ) -> env_pb2.DescribeResponse:
-        task, encoder = self._open(request.task, fresh=True)
+        task, encoder = self._open(request.task)
         shape = observation_shape(task, encoder)
         shift, scale = centring(shape)
         return env_pb2.DescribeResponse(

@@ -119,11 +119,8 @@ class Evolution:
             return np.array([statistics.fmean(e.score for e in own) for own in episodes])
 
         policies = self.population.ask()
-        fitness = play(
-            spec.task,
-            policies,
-            seeds.training(spec.seed, number, settings.episodes_in(self.population.age)),
-        )
+        courses = seeds.training(spec.seed, number, settings.episodes_in(self.population.age))
+        fitness = play(spec.task, policies, courses)
         extras = [(episode.dense_return, episode.ending == "stalled") for episode in played]
         dense_returns, stalled = np.reshape(extras, (len(policies), -1, 2)).mean(axis=1).T
         fitness -= settings.stall_penalty * stalled

@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_
 def _cache_folder() -> str:
     # Numba checks only a function's own file, and would keep stale code after a callee changed.
     sources = sorted(Path(__file__).parent.rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    digest = hashlib.sha256(str([(path, path.stat().st_mtime_ns) for path in sources]).encode())
     digest.update(version("evolane").encode())  # for the constants that kernels import
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("evolane")
     return str(Path(root, digest.hexdigest()[:16]))

@@ -1,5 +1,7 @@
 """The `Vision` gRPC service."""
 
+from collections.abc import Iterator
+
 import grpc
 import numpy as np
 
@@ -61,3 +63,9 @@ class VisionService(vision_pb2_grpc.VisionServicer):
         put_array(response.features, features)
         put_array(response.memory, memory)
         return response
+
+    def EncodeStream(
+        self, requests: Iterator[vision_pb2.EncodeRequest], context: grpc.ServicerContext
+    ) -> Iterator[vision_pb2.EncodeResponse]:
+        for request in requests:
+            yield self.Encode(request, context)
