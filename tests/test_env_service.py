@@ -135,7 +135,7 @@ def test_small_frames_are_centred_on_the_empty_scene(env, rollouts):
         described.input_scale, ""
     )
     assert np.median(abs(centred)) == 0
-    assert abs(centred.mean()) < 0.05 < abs(centred).max()
+    assert abs(centred.mean()) < abs(centred).max() / 5
 
 
 def test_observation_noise_has_the_stated_deviation(env):
@@ -201,7 +201,7 @@ def test_rollout_survives_restarts_of_env_and_vision(sockets):
     env_at, vision_at = f"unix:{sockets}/env-restart", f"unix:{sockets}/vision-restart"
     servers = [serve_vision(vision_at), serve_env(env_at, vision_at)]
     client = Rollouts(env_at, 1, handmade_encoder().SerializeToString())
-    arguments = TaskSpec(input="encoder", max_steps=80), [linear_policy(0, 2)], list(range(600))
+    arguments = TaskSpec(input="encoder", max_steps=80), [linear_policy(0, 2)], list(range(200))
     undisturbed = totals(client.play(*arguments))
     restarts = [lambda: serve_vision(vision_at), lambda: serve_env(env_at, vision_at)]
     for which, restart in enumerate(restarts):

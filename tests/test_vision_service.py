@@ -243,11 +243,11 @@ def test_one_env_thread_simulates_a_second_group_while_the_first_is_encoded(sock
         serve_held(vision_at, model, Batcher(BatchLimits(), 2)),
         serve_env(env_at, vision_at, threads=1),
     )
-    arguments = TaskSpec(input="encoder", max_steps=2), [linear_policy(0, 1)], list(range(128))
+    arguments = TaskSpec(input="encoder", max_steps=2), [linear_policy(0, 1)], list(range(256))
     played = ThreadPoolExecutor(1).submit(Rollouts(env_at, 1, BRIGHTNESS).play, *arguments)
     wait_until(lambda: len(model.batches) == 2)
     model.release.set()
-    assert len(played.result()[0]) == 128
+    assert len(played.result()[0]) == 256
     for server in servers:
         server.stop(0)
 

@@ -27,7 +27,7 @@ def read_champions(folder: Path) -> list[Policy]:
 @contextmanager
 def _rollouts(spec: RunSpec, device: str, replicas: int | None = None) -> Iterator[Rollouts]:
     encoder = read_encoder(spec.encoder) if spec.task.input == "encoder" else b""
-    with local_services(vision=bool(encoder), device=device, replicas=replicas) as local:
+    with local_services(encodes=bool(encoder), device=device, replicas=replicas) as local:
         yield Rollouts(local.env, local.replicas, encoder)
 
 

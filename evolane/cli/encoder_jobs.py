@@ -88,7 +88,9 @@ def run_encoder_job(
         if server:
             client = TrainingClient(server)
         else:
-            local = stack.enter_context(local_services(vision=True, device=device))
+            local = stack.enter_context(
+                local_services(trainer="vision", encodes=True, device=device)
+            )
             client = TrainingClient(local.vision, local)
             spec = spec.changed(dataset=spec.dataset and local.link(Path(spec.dataset)))
         result = client.start(client.run_id_for(folder, name), folder, spec.to_toml(), files)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evolane.children import start_child
 from evolane.cli.display import say
-from evolane.cores import allowed_cores
+from evolane.cores import allowed_cores, share_cores
 from evolane.errors import EvolaneError, InputError
 
 # Stock Gymnasium holds the GIL, so scoring needs a process for each core. Each takes 200 MB.
@@ -38,23 +38,31 @@ class LocalServices:
         self._runs = private / "runs"
         self._runs.mkdir()
 
-    def _start(self, name: str, address: str, *arguments: object) -> None:
+    def _start(self, name: str, address: str, *arguments: object) -> int:
         common = ["--listen", address, "--metrics-port", 0, "--child-of", self._private]
         with (self._private / f"{len(self._children)}.log").open("w") as log:
             self._children.append(start_child(f"evolane_{name}", [*common, *arguments], log))
+        return self._children[-1].pid
 
-    def start(self, evolver: bool, vision: bool, device: str) -> None:
-        threads = max(allowed_cores() // self.replicas, 1)
-        for i in range(self.replicas):
-            address = f"unix:{self._private / f'env{i}'}"
-            self._start(
-                "env", address, "--threads", threads, "--vision", self.vision if vision else ""
-            )
-        jobs = ["--env", self.env, "--env-replicas", self.replicas, "--runs", self._runs]
-        if evolver:
-            self._start("evolver", self.evolver, *jobs)
-        if vision:
+    def start(self, trainer: str, encodes: bool, device: str) -> None:
+        if encodes:
             require("onnxruntime")
+        threads = ["--threads", max(allowed_cores() // self.replicas, 1)]
+        # On the CPU each env has its own vision replica, and the two take turns on the same cores.
+        # Waking an idle core for every frame would cost more than encoding it.
+        paired = encodes and trainer != "vision" and device != "cuda"
+        for i in range(self.replicas):
+            vision = f"{self.vision}{i}" if paired else self.vision if encodes else ""
+            pids = [
+                self._start("env", f"unix:{self._private}/env{i}", *threads, "--vision", vision)
+            ]
+            if paired:
+                pids.append(self._start("vision", vision, *threads, "--device", device))
+                share_cores(pids, i, self.replicas)
+        jobs = ["--env", self.env, "--env-replicas", self.replicas, "--runs", self._runs]
+        if trainer == "evolver":
+            self._start("evolver", self.evolver, *jobs)
+        if encodes and not paired:
             self._start("vision", self.vision, *jobs, "--device", device)
         for number, child in enumerate(self._children):
             for line in child.stdout or ():
@@ -84,15 +92,15 @@ class LocalServices:
 @contextmanager
 def local_services(
     *,
-    evolver: bool = False,
-    vision: bool = False,
+    trainer: str = "",
+    encodes: bool = False,
     device: str = "auto",
     replicas: int | None = None,
 ) -> Iterator[LocalServices]:
     with tempfile.TemporaryDirectory(prefix="evolane-", ignore_cleanup_errors=True) as private:
         services = LocalServices(Path(private), replicas)
         try:
-            services.start(evolver, vision, device)
+            services.start(trainer, encodes, device)
             yield services
         finally:
             services.stop()

@@ -54,7 +54,9 @@ def evolver(
     if server:
         yield TrainingClient(server)
         return
-    with local_services(evolver=True, vision=vision, device=device, replicas=replicas) as local:
+    with local_services(
+        trainer="evolver", encodes=vision, device=device, replicas=replicas
+    ) as local:
         yield TrainingClient(local.evolver, local)
 
 

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import neat
-import numpy as np
 from neat.reporting import ReporterSet
 from neat.species import Species
 
@@ -125,9 +124,12 @@ class NeatPopulation:
             settings.compatibility_threshold *= 1.5
             species_set.speciate(self._config, self.genomes, self.generation)
         if spec.target_species:
-            surplus = int(np.sign(len(species_set.species) - spec.target_species))
-            threshold = settings.compatibility_threshold * _STEERING**surplus
-            threshold = min(max(threshold, 1e-6), 1e6)
+            threshold, present = settings.compatibility_threshold, set(species_set.species)
+            if len(present) < spec.target_species:
+                threshold = max(threshold / _STEERING, 1e-6)
+            # Species never merge, so a higher threshold helps only while new ones still appear.
+            elif len(present) > spec.target_species and present - known:
+                threshold *= _STEERING
         settings.compatibility_threshold = threshold
         for species in species_set.species.values():
             species.fitness_history = sorted(species.fitness_history)[-1:]  # only the best is read

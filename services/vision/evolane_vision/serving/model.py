@@ -15,12 +15,14 @@ from onnx.utils import Extractor
 from evolane.errors import EvolaneError, InputError
 from evolane.walker import FRAME_SIZE
 from evolane_vision.serving.inspection import inspect
-from evolane_vision.serving.runtime import Runtime
+from evolane_vision.serving.runtime import CPU, Runtime
 
 PLANES = "evolane.planes"
 EMBEDDINGS = "evolane.embeddings"
 LATENT = "evolane.latent"  # a metadata key: the features are a code, whatever their number
 MAX_FEATURES = FRAME_SIZE**2
+
+_CPU_SLICE = 8  # frames whose activations fit in a core's own cache
 
 Bytes = NDArray[np.uint8]
 Features = NDArray[np.float32]
@@ -54,7 +56,9 @@ class Model:
         """A row for each frame."""
         if self._embedder is None:
             return frames.reshape(len(frames), -1)
-        return self._embedder.run(None, {PLANES: frames[:, None]})[0]  # type: ignore[no-any-return]
+        size = _CPU_SLICE if self.runtime.provider == CPU else len(frames)
+        slices = (frames[start : start + size, None] for start in range(0, len(frames), size))
+        return np.concatenate([self._embedder.run(None, {PLANES: part})[0] for part in slices])
 
     def combine(self, windows: NDArray[Any]) -> Features:
         """From embeddings [episode, k, width]."""

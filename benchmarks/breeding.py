@@ -1,0 +1,54 @@
+"""One generation's reproduction and speciation, against plain neat-python."""
+
+import random
+import time
+from types import SimpleNamespace
+
+import neat
+import numpy as np
+
+from evolane.spec.neat import NeatSpec
+from evolane_evolver.interface import Interface
+from evolane_evolver.population import NeatPopulation, library_config
+
+POPULATION = 200
+
+
+def interface(inputs):
+    return Interface(np.zeros(inputs), np.ones(inputs), 4)
+
+
+def plain_config(inputs, population):
+    """evolane's default settings, with the library's own classes."""
+    spec = NeatSpec(pop_size=population)
+    parts = vars(library_config(spec, interface(inputs))) | {
+        "genome_type": neat.DefaultGenome,
+        "reproduction_type": neat.DefaultReproduction,
+        "species_set_type": neat.DefaultSpeciesSet,
+        "stagnation_type": neat.DefaultStagnation,
+    }
+    return SimpleNamespace(**spec.model_dump(), **parts)
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def compare(inputs):
+    def assign(genomes, config):
+        for _, genome in genomes:
+            genome.fitness = random.random()
+
+    plain = neat.Population(plain_config(inputs, POPULATION), seed=0)
+    peer = seconds(lambda: plain.run(assign, 1))
+    population = NeatPopulation(NeatSpec(pop_size=POPULATION), interface(inputs))
+    population.begin(0)
+    ours = seconds(lambda: population.tell([random.random() for _ in range(POPULATION)]))
+    print(f"{inputs:5} inputs: {ours:.3f} s, neat-python {peer:.3f} s: {peer / ours:.1f}x")
+
+
+if __name__ == "__main__":
+    for inputs in (24, 1024):
+        compare(inputs)

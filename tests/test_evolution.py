@@ -1,0 +1,174 @@
+"""The population and the ask/tell loop."""
+
+import json
+import random
+
+import neat
+import numpy as np
+import pytest
+from support import SMALL, history_of, plain_interface
+
+from evolane import seeds, store
+from evolane.policy.format import pack
+from evolane.spec.load import load_run_spec
+from evolane.spec.neat import NeatSpec
+from evolane_evolver.evolution import Evolution
+from evolane_evolver.genes import genomes_to_arrays
+from evolane_evolver.genome import Genome, to_policy
+from evolane_evolver.interface import Interface
+from evolane_evolver.population import NeatPopulation
+from evolane_evolver.transfer import replace_lidar
+
+RESTLESS = {
+    "pop_size": 30,
+    "node_add_prob": 0.5,
+    "conn_add_prob": 0.8,
+    "node_delete_prob": 0.2,
+    "max_stagnation": 3,
+}
+
+
+def breed(population, generations):
+    for _ in range(generations):
+        population.tell([float(np.sin(policy.weight.sum())) for policy in population.ask()])
+
+
+def begun(inputs=5, seed=0, **settings):
+    population = NeatPopulation(NeatSpec(**settings), plain_interface(inputs))
+    population.begin(seed)
+    return population
+
+
+def same(one, other):
+    return all(np.array_equal(one[name], other[name]) for name in one)
+
+
+def evolve(folder, rollouts, *settings, interrupted=lambda: False):
+    folder.mkdir(exist_ok=True)
+    spec = load_run_spec("walker-neat", [*SMALL, *settings])
+    evolution = Evolution(folder, spec, rollouts, Interface.of(rollouts.describe(spec.task)))
+    return evolution, evolution.run(interrupted, lambda: None)
+
+
+@pytest.mark.parametrize("feed_forward", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_restored_population_breeds_exactly_like_one_that_was_never_saved(seed, feed_forward):
+    straight = begun(seed=seed, feed_forward=feed_forward, **RESTLESS)
+    breed(straight, 20)
+    saved = begun(seed=seed, feed_forward=feed_forward, **RESTLESS)
+    for _ in range(5):
+        breed(saved, 4)
+        header, arrays = saved.state()
+        saved = begun(seed=99, feed_forward=feed_forward, **RESTLESS)
+        saved._species.species.clear()
+        saved.restore(json.loads(json.dumps(header)), arrays)
+    assert same(
+        genomes_to_arrays(saved.genomes.values()), genomes_to_arrays(straight.genomes.values())
+    )
+    assert saved.species_sizes() == straight.species_sizes()
+
+
+def test_quick_crossover_makes_the_librarys_child():
+    population = begun(**RESTLESS)
+    breed(population, 15)
+    genomes = list(population.genomes.values())
+    for number, (mother, father) in enumerate(zip(genomes, reversed(genomes), strict=True)):
+        mother.fitness, father.fitness = 1, 0
+        children = Genome(0), neat.DefaultGenome(0)
+        for child in children:
+            random.seed(number)
+            child.configure_crossover(mother, father, population.genome_config)
+        assert same(genomes_to_arrays(children[:1]), genomes_to_arrays(children[1:]))
+
+
+@pytest.mark.parametrize("target", [0, 50])
+def test_more_species_than_the_population_can_hold_do_not_crash_it(target):
+    population = begun(pop_size=20, elitism=3, compatibility_threshold=1e-4, target_species=target)
+    for _ in range(30):
+        breed(population, 1)
+        assert len(population.genomes) == 20
+        assert 1 < len(population.species_sizes()) <= 6
+
+
+def test_threshold_is_steered_toward_the_species_count_and_nothing_piles_up():
+    population, counts = begun(pop_size=60, target_species=6, compatibility_threshold=5), []
+    for _ in range(200):
+        breed(population, 1)
+        counts.append(len(population.species_sizes()))
+    assert counts[0] == 1
+    assert 4 <= np.median(counts[100:]) <= 9
+    assert not population._reproduction.ancestors
+    assert all(
+        len(species.fitness_history) <= 1 for species in population._species.species.values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        (["stop.generations=3"], "generations"),
+        (["stop.target=-500"], "target"),
+        (["stop.minutes=0.0001"], "minutes"),
+        (["stop.stagnation=2", "task.reward=sparse", "task.max_steps=5"], "stagnation"),
+        (["neat.no_fitness_termination=false", "neat.fitness_threshold=-500"], "fitness_threshold"),
+        (
+            [
+                "neat.max_stagnation=1",
+                "neat.species_elitism=0",
+                "task.reward=sparse",
+                "task.max_steps=5",
+            ],
+            "extinct",
+        ),
+    ],
+)
+def test_each_stop_has_its_name_and_leaves_a_champion(tmp_path, rollouts, settings, status):
+    assert evolve(tmp_path, rollouts, *settings)[1] == status
+    assert (tmp_path / store.CHAMPIONS).exists()
+    assert evolve(tmp_path, rollouts, *settings)[1] == status
+
+
+def test_champion_earns_its_recorded_score_on_the_validation_seeds(tmp_path, rollouts):
+    evolution, _ = evolve(
+        tmp_path,
+        rollouts,
+        "stop.generations=9",
+        "task.fall_penalty=0",
+        "task.observation_noise=0.5",
+    )
+    task = load_run_spec("walker-neat", SMALL).task
+    played = rollouts.play(task, evolution.champions, seeds.consecutive(seeds.FIRST_VALIDATION, 4))
+    means = [np.mean([episode.score for episode in own]) for own in played]
+    assert means == sorted(means)
+    assert means[-1] == pytest.approx(evolution.totals.validation_score)
+
+
+def test_interrupted_run_goes_on_as_if_it_had_not_been(tmp_path, rollouts):
+    straight, _ = evolve(tmp_path / "a", rollouts, "stop.generations=7")
+    calls = iter(range(100))
+    assert (
+        evolve(tmp_path / "b", rollouts, "stop.generations=7", interrupted=lambda: next(calls) > 2)[
+            1
+        ]
+        == "interrupted"
+    )
+    assert 0 < len(history_of(tmp_path / "b")) < 7
+    with (tmp_path / "b" / store.HISTORY).open("a") as history:
+        history.write("99,half a row that a crash left")
+    resumed, _ = evolve(tmp_path / "b", rollouts, "stop.generations=7")
+    assert history_of(tmp_path / "b") == history_of(tmp_path / "a")
+    assert same(pack(resumed.champions), pack(straight.champions))
+
+
+def test_network_without_lidar_acts_as_before_when_the_estimate_is_exact():
+    population = begun(24, **RESTLESS)
+    breed(population, 15)
+    draw = np.random.default_rng(0).normal
+    estimates, state = draw(0, 0.2, (10, 15)), draw(0, 0.3, 14)
+    for genome in population.genomes.values():
+        before = neat.nn.FeedForwardNetwork.create(genome, population._config)
+        wanted = before.activate([*state, *estimates @ [*state, 1]])
+        replace_lidar(genome, estimates, population.genome_config)
+        after = neat.nn.FeedForwardNetwork.create(genome, population._config)
+        assert after.activate([*state, *[np.nan] * 10]) == pytest.approx(wanted)
+        to_policy(genome, plain_interface(14), recurrent=False).check()
