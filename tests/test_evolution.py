@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import neat
 import numpy as np
@@ -158,6 +159,31 @@ def test_interrupted_run_goes_on_as_if_it_had_not_been(tmp_path, rollouts):
     resumed, _ = evolve(tmp_path / "b", rollouts, "stop.generations=7")
     assert history_of(tmp_path / "b") == history_of(tmp_path / "a")
     assert same(pack(resumed.champions), pack(straight.champions))
+
+
+def test_best_scout_goes_on_also_after_a_resume_and_in_another_run(tmp_path, rollouts):
+    rules = ["evolution.scouts=4", "evolution.scout_generations=2", "seed=1"]
+
+    def weights_after(generations, name, *settings):
+        folder = tmp_path / name
+
+        def interrupted():
+            return generations == 0 or len(history_of(folder)) >= generations
+
+        evolution, _ = evolve(folder, rollouts, *rules, *settings, interrupted=interrupted)
+        return pack(evolution.population.ask())["weight"]
+
+    winner = weights_after(8, "straight")
+    best = [float(row["best_fitness"]) for row in history_of(tmp_path / "straight")]
+    number = 1 + np.reshape(best, (4, 2)).mean(axis=1).argmax()
+    assert 1 < number < 4, "choose a seed whose winner is neither the first scout nor the last"
+
+    weights_after(7, "resumed")
+    (tmp_path / "heir").mkdir()
+    shutil.copy(tmp_path / "resumed" / store.CHECKPOINT, tmp_path / "heir" / store.START)
+    assert np.array_equal(weights_after(0, "heir", f"start_from={store.START}"), winner)
+    assert np.array_equal(weights_after(8, "resumed"), winner)
+    assert np.array_equal(weights_after(2 * number, "fewer", f"evolution.scouts={number}"), winner)
 
 
 def test_network_without_lidar_acts_as_before_when_the_estimate_is_exact():

@@ -101,6 +101,7 @@ def test_config_file_gives_the_settings_that_neat_python_reads(tmp_path):
     for name in SECTIONS["NEAT"]:
         assert getattr(spec if name == "seed" else spec.neat, name) == getattr(theirs, name)
     assert (spec.neat.target_species, spec.neat.final_mutation_share) == (0, 1)
+    assert spec.evolution.scouts == 0
 
 
 @pytest.mark.parametrize(

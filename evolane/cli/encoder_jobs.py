@@ -19,9 +19,10 @@ from evolane.spec.encoder import MAX_SOURCES, EncoderSpec, source_file
 from evolane.spec.load import load_run_spec
 
 # Each seed finds its own gait, and an encoder must be accurate on gaits that it has not seen.
-_GAITS = 6
+_GAITS = 8
 _GAIT_SETTINGS = [
-    "stop.generations=55",
+    "evolution.scouts=3",
+    "stop.generations=155",
     "evolution.validation_episodes=16",
     "score.episodes=1",
     "score.video=false",

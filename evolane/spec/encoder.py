@@ -22,8 +22,8 @@ def source_file(number: int) -> str:
 
 
 class DataSpec(Table):
-    frames: int = Field(500_000, ge=0, le=100_000_000)
-    stock_frames: int = Field(18_000, ge=1, le=10_000_000)
+    frames: int = Field(800_000, ge=0, le=100_000_000)
+    stock_frames: int = Field(24_000, ge=1, le=10_000_000)
     random_share: float = Field(0.2, ge=0, le=1)
     action_noise: float = Field(0.6, ge=0, le=10)
     episode_steps: int = Field(400, ge=1, le=1600)
@@ -31,7 +31,7 @@ class DataSpec(Table):
 
 class ModelSpec(Table):
     architecture: Architecture = "small"
-    frame_count: int = Field(3, ge=1, le=MAX_FRAME_COUNT)
+    frame_count: int = Field(4, ge=1, le=MAX_FRAME_COUNT)
     latent_size: int = Field(16, ge=1, le=256)
 
 
@@ -41,7 +41,7 @@ class TrainingSpec(Table):
     learning_rate: float | None = Field(None, gt=0, le=100)
     batch_size: int = Field(256, ge=1, le=8192)
     epochs: float = Field(20.0, gt=0, le=10_000)
-    minutes: float = Field(13.0, gt=0, allow_inf_nan=True)
+    minutes: float = Field(11.0, gt=0, allow_inf_nan=True)
 
 
 class SweepSpec(Table):

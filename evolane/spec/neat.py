@@ -176,4 +176,5 @@ def read_neat_config(path: Path) -> dict[str, Any]:
     except InputError as error:
         key = str(error).split()[0].removeprefix("neat.")
         raise InputError(f"{path} [{origin.get(key, genome)}]: {error}") from error
-    return {"neat": settings} | ({} if seed == "none" else {"seed": seed})
+    layer = {"neat": settings, "evolution": {"scouts": 0}}
+    return layer | ({} if seed == "none" else {"seed": seed})

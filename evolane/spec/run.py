@@ -16,7 +16,9 @@ MAX_SCORE_EPISODES = 10_000
 class EvolutionSpec(Table):
     episodes: int = Field(4, ge=1, le=100)
     ramp_generations: int = Field(50, ge=0)
-    stall_penalty: float = Field(0.0, ge=0, le=500)
+    scouts: int = Field(0, ge=0, le=1000)
+    scout_generations: int = Field(40, ge=1, le=10_000)
+    scout_steps: int = Field(800, ge=1)
     validate_every: int = Field(5, ge=1)
     candidates: int = Field(4, ge=1, le=100)
     screening_episodes: int = Field(16, ge=1, le=1000)

@@ -19,6 +19,7 @@ from evolane.spec.task import TaskSpec
 from evolane.v1.env_pb2 import Episode
 from evolane_evolver.interface import Interface
 from evolane_evolver.population import NeatPopulation
+from evolane_evolver.scouting import Scouting
 from evolane_evolver.transfer import transfer
 
 _MAX_CHAMPIONS = 16
@@ -49,6 +50,7 @@ class Evolution:
         self._folder, self._spec, self._rollouts = folder, spec, rollouts
         self._validation_task = spec.task.for_validation()
         self.population = NeatPopulation(spec.neat, interface)
+        self._scouting = Scouting(spec)
         self.totals = Totals()
         self.champions: list[Policy] = []  # oldest first; encoders learn from the weak ones too
         if (folder / store.CHECKPOINT).exists():
@@ -56,6 +58,7 @@ class Evolution:
             self.totals = Totals(**header["totals"])
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
+            self._scouting.restore(header["scouting"], section("scouting", arrays))
         elif spec.start_from:
             transfer(self._read(store.START), self.population, spec, rollouts)
         else:
@@ -120,10 +123,9 @@ class Evolution:
 
         policies = self.population.ask()
         courses = seeds.training(spec.seed, number, settings.episodes_in(self.population.age))
-        fitness = play(spec.task, policies, courses)
-        extras = [(episode.dense_return, episode.ending == "stalled") for episode in played]
-        dense_returns, stalled = np.reshape(extras, (len(policies), -1, 2)).mean(axis=1).T
-        fitness -= settings.stall_penalty * stalled
+        is_scout = self._scouting.covers(number)
+        fitness = play(self._scouting.task if is_scout else spec.task, policies, courses)
+        dense_returns = np.reshape([e.dense_return for e in played], (len(policies), -1)).mean(1)
         criterion = _CRITERIA[spec.neat.fitness_criterion](fitness.tolist())
         is_last = number == spec.stop.generations or (
             not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold
@@ -139,6 +141,8 @@ class Evolution:
         totals.episodes += len(played)
         species = self.population.species_sizes()
         self.population.tell(fitness.tolist())
+        if is_scout:
+            self._scouting.judge(self.population, fitness)
         totals.train_seconds = time.monotonic() - started
         self.history.append(
             {
@@ -177,8 +181,10 @@ class Evolution:
 
     def _save(self) -> None:
         population, genes = self.population.state()
-        header = {"totals": asdict(self.totals), "population": population}
+        scouting, leader = self._scouting.state()
+        header = {"totals": asdict(self.totals), "population": population, "scouting": scouting}
         self.history.sync()
         arrays = prefixed("population", genes) | prefixed("champions", pack(self.champions))
+        arrays |= prefixed("scouting", leader)
         write_file(self._folder / store.CHECKPOINT, encode_archive(header, arrays))
         write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))

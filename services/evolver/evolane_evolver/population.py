@@ -72,11 +72,18 @@ class NeatPopulation:
         random.seed(seed)
         self._populate(self._create())
 
+    def begin_again(self) -> None:
+        self.age = 0
+        self._species.species.clear()
+        self._config.species_set_config.compatibility_threshold = self._spec.compatibility_threshold
+        self._populate(self._create())
+
     def adopt(self, genomes: Sequence[Genome]) -> None:
-        """Begin with another run's genomes, repeated or cut to this population's size."""
+        """Go on with these genomes instead, repeated or cut to this population's size."""
         source = [genomes[i % len(genomes)] for i in range(self._spec.pop_size)]
         arrays = genomes_to_arrays(source)
         arrays["genomes"]["key"] = [next(self._reproduction.genome_indexer) for _ in source]
+        self._species.species.clear()
         self._populate(genomes_from_arrays(arrays))
 
     def ask(self) -> list[Policy]:

@@ -78,6 +78,8 @@ def write_run_report(
         sections.append(Section("Champion", note, video=video))
     lines = {"best_fitness": "best", "mean_fitness": "mean", "validation_score": "champion"}
     note = "Each generation's fitness, unsmoothed, and the champion's mean on validation seeds."
+    if spec.evolution.scouts and not spec.start_from:
+        note += f" It starts over for each of {spec.evolution.scouts} scouts; the best goes on."
     sections.append(Section("Learning", note, _curves(rows, lines, "score")))
     if spec.task.reward == "sparse":
         lines = {"best_dense_return": "fittest genome", "mean_dense_return": "mean"}

@@ -73,7 +73,8 @@ def transfer(
     rollouts: Rollouts,
 ) -> None:
     header, arrays = checkpoint[0]["population"], checkpoint[1]
-    genomes = list(genomes_from_arrays(section("population", arrays)).values())
+    genes = section("scouting", arrays) or section("population", arrays)
+    genomes = list(genomes_from_arrays(genes).values())
     random.seed(spec.seed)
     population.restore_counters(header)
     config = population.genome_config

@@ -15,7 +15,7 @@ _VGG17 = (*_VGG16[:-1], (512, 512, 512, 512))
 _CHANGE_GAIN = 3.0  # a step changes an embedding only a little
 _SMALL_WIDTH = 96
 # A foot flag is partly invisible. Weighed equally, its noise would drown the angles' last digits.
-_SMALL_LOSS_WEIGHTS = (2.0, 0.4, 0.8, 0.4, 1.6, 0.5, 2.4, 0.8, 0.1, 1.4, 0.4, 2.0, 0.6, 0.1)
+_SMALL_LOSS_WEIGHTS = (1.5, 0.3, 1.0, 0.3, 1.4, 0.6, 3.0, 0.8, 0.1, 1.2, 0.4, 1.8, 0.6, 0.1)
 _THESIS_WIDTH = 128
 # The thesis ends in tanh. The labels are standardised, so it must reach this many deviations.
 _TANH_RANGE = 4.0
