@@ -102,7 +102,8 @@ class Encoder(nn.Module):
         self.register_buffer("emphasis", torch.ones(STATE_SIZE))
 
     def contrast(self, planes: Tensor) -> Tensor:
-        return planes.float() if self._folded else (planes.float() - _SKY) * (1 / _CONTRAST)
+        levels = planes.float()
+        return levels if self._folded else levels.sub_(_SKY).mul_(1 / _CONTRAST)
 
     @torch.no_grad()
     def fold_contrast(self) -> None:
