@@ -94,7 +94,7 @@ def write_run_report(
     sections.append(Section("Species", "Each band is one species.", _species(rows)))
     links = len(champion.source)
     note = (
-        f"{len(champion.bias) - len(champion.outputs)} hidden nodes and {links} links"
+        f"Hidden nodes: {len(champion.bias) - len(champion.outputs)}. Links: {links}"
         f"{f', of which the strongest {MAX_LINKS} are drawn' if links > MAX_LINKS else ''}. "
         "Blue is positive, red negative."
     )

@@ -45,6 +45,7 @@ def write_encoder_report(
     if curve:
         figure, axes = chart("frames seen", "training loss")
         axes.semilogy(*zip(*curve, strict=True), marker=".")
+        figure.subplots_adjust(left=0.18)  # logarithmic ticks have long labels
         sections.append(Section("Training", figure=figure))
     if "ranking" in result:
         note = "By mean R² on validation episodes. The rest of this page is about the first."
