@@ -107,8 +107,9 @@ def test_architecture_trains_exports_matches_torch_and_is_served(dataset, vision
     ).encoder
     content = encoder_to_onnx(encoder)
     assert b"site-packages" not in content
+    encoder.eval()
     frames = np.stack(
-        [dataset.read(clip)[0][:k] for clip in np.flatnonzero(dataset.clips["step"] == 0)[:3]]
+        [dataset.read(clip)[0][-k:] for clip in np.flatnonzero(dataset.clips["step"] == 0)[:3]]
     )
     with torch.no_grad():
         wanted = encoder(torch.from_numpy(frames))[0].numpy()
@@ -144,8 +145,12 @@ def test_training_lowers_the_loss(dataset, architecture, optimiser, loss):
     assert np.mean(curve[-20:]) < 0.95 * np.mean(curve[:20])
 
 
-def test_shipped_encoder_reads_stock_frames(collected, tmp_path):
-    output = evolane("encoder", "eval", "--dataset", collected, "--out", tmp_path).stdout
+def test_shipped_encoder_reads_stock_frames_of_a_new_gait(tmp_path, tmp_path_factory):
+    run = tmp_path_factory.mktemp("gait")
+    scout = settings("evolution.validation_episodes=8", "score.episodes=1", "score.video=false")
+    evolane("run", "walker-neat", "--seed", 1, "--generations", 30, "--out", run, *scout)
+    data = ["--from", run, *settings("data.stock_frames=6000")]
+    output = evolane("encoder", "eval", *data, "--out", tmp_path).stdout
     errors = {row["value"]: row["r2"] for row in result_of(tmp_path)["errors"]}
     assert len(errors) == 14
     assert all(name in output for name in errors)
@@ -196,4 +201,4 @@ def test_vae_trained_on_a_server_feeds_a_controller(tmp_path, sockets, env_addre
 
     run = settings(*SMALL, f"encoder={tmp_path / 'vae'}", "task.max_steps=20")
     evolane("run", "walker-pixels", "--generations", 1, "--out", tmp_path / "run", *run)
-    assert onnxruntime.InferenceSession(tmp_path / "run/policy.onnx").get_inputs()[0].shape[1] == 15
+    assert onnxruntime.InferenceSession(tmp_path / "run/policy.onnx").get_inputs()[0].shape[1] == 20

@@ -91,13 +91,17 @@ def test_more_species_than_the_population_can_hold_do_not_crash_it(target):
         assert 1 < len(population.species_sizes()) <= 6
 
 
-def test_threshold_is_steered_toward_the_species_count_and_nothing_piles_up():
-    population, counts = begun(pop_size=60, target_species=6, compatibility_threshold=5), []
-    for _ in range(200):
+@pytest.mark.parametrize(("threshold", "at_first"), [(5, 1), (0.01, 30)])
+def test_species_count_keeps_returning_to_its_target_and_nothing_piles_up(threshold, at_first):
+    population, counts = begun(pop_size=60, target_species=6, compatibility_threshold=threshold), []
+    counts.append(len(population.species_sizes()))
+    for _ in range(400):
         breed(population, 1)
         counts.append(len(population.species_sizes()))
-    assert counts[0] == 1
-    assert 4 <= np.median(counts[100:]) <= 9
+    assert abs(counts[0] - at_first) <= at_first / 2
+    # Species appear in bursts and leave only by stagnating, so the target is the swings' low end.
+    assert 6 in counts[200:]
+    assert 6 <= np.median(counts[200:]) <= 3 * 6
     assert not population._reproduction.ancestors
     assert all(
         len(species.fitness_history) <= 1 for species in population._species.species.values()
