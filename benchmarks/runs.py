@@ -80,7 +80,7 @@ def measure_run(*arguments):
 
 if __name__ == "__main__":
     runs = {
-        "walker-neat": ["--seed", "11"],
+        "walker-neat": ["--seed", "4"],
         "walker-pixels-sparse": ["--seed", "11", "--minutes", "1.5", "--set", "score.episodes=2"],
     }
     for preset in sys.argv[1:] or runs:
