@@ -22,11 +22,11 @@ def source_file(number: int) -> str:
 
 
 class DataSpec(Table):
-    frames: int = Field(800_000, ge=0, le=100_000_000)
+    frames: int = Field(1_000_000, ge=0, le=100_000_000)
     stock_frames: int = Field(24_000, ge=1, le=10_000_000)
-    random_share: float = Field(0.2, ge=0, le=1)
+    random_share: float = Field(0.25, ge=0, le=1)
     action_noise: float = Field(0.6, ge=0, le=10)
-    episode_steps: int = Field(400, ge=1, le=1600)
+    episode_steps: int = Field(250, ge=1, le=1600)
 
 
 class ModelSpec(Table):
@@ -39,9 +39,9 @@ class TrainingSpec(Table):
     optimiser: Optimiser = "muon"
     loss: Loss = "mse"
     learning_rate: float | None = Field(None, gt=0, le=100)
-    batch_size: int = Field(256, ge=1, le=8192)
+    batch_size: int = Field(384, ge=1, le=8192)
     epochs: float = Field(20.0, gt=0, le=10_000)
-    minutes: float = Field(11.0, gt=0, allow_inf_nan=True)
+    minutes: float = Field(13.5, gt=0, allow_inf_nan=True)
 
 
 class SweepSpec(Table):

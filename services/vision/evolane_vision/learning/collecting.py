@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from evolane_vision.learning.dataset import TEST, TRAIN, VALIDATION, writing_dat
 _SPLIT_CYCLES = {"lanes": [TRAIN, VALIDATION, *[TRAIN] * 48], "stock": [TEST, TRAIN, TEST]}
 _EPISODES_AT_ONCE = {"lanes": 16, "stock": 2}
 _STALL_STEPS = 60
+_SWAPPED_SENSORS = np.r_[0:4, 9:14, 4:9, STATE_SIZE:SENSOR_SIZE]
+_SWAPPED_ACTIONS = [2, 3, 0, 1]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,21 @@ def _random_policy(random: np.random.Generator) -> Policy:
     """Like a first generation: it reaches poses that a good walker never takes."""
     weights = random.normal(0, random.uniform(0, 0.4), (ACTION_SIZE, SENSOR_SIZE + 1))
     return dense_policy([(weights[:, 1:], weights[:, 0], "tanh")])
+
+
+def with_legs_swapped(policy: Policy) -> Policy:
+    """The same gait looks different, since one leg hides the other. For 14 or 24 sensors."""
+    order = _SWAPPED_SENSORS[: policy.inputs]
+    source = np.r_[order, policy.inputs + np.arange(len(policy.bias))][policy.source]
+    links = np.lexsort((source, policy.link_target))
+    return replace(
+        policy,
+        shift=policy.shift[order],
+        scale=policy.scale[order],
+        source=source[links].astype(np.int32),
+        weight=policy.weight[links],
+        outputs=policy.outputs[_SWAPPED_ACTIONS],
+    )
 
 
 def collect(job: Job, spec: EncoderSpec) -> None:
@@ -73,6 +90,11 @@ def collect(job: Job, spec: EncoderSpec) -> None:
                     # The square root favours the later, better champions.
                     picks = np.sqrt(random.random(count)) * len(source.champions)
                     policies = [source.champions[int(pick)] for pick in picks]
+                    if source.task.input.startswith("sensors"):
+                        policies = [
+                            with_legs_swapped(policy) if random.random() < 0.5 else policy
+                            for policy in policies
+                        ]
                     noise = data.action_noise * random.random() ** 2
                 task = source.task.changed(
                     engine=engine, max_steps=data.episode_steps, stall_steps=_STALL_STEPS

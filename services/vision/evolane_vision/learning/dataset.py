@@ -16,10 +16,14 @@ from numpy.typing import NDArray
 
 from evolane.errors import InputError
 from evolane.files import ARCHIVE_FAULTS, check_format, header_array, read_member, replacing
+from evolane.walker import STATE_NAMES
 
 TRAIN, VALIDATION, TEST = range(3)
 SPLITS = ("train", "validation", "test")
 CLIP_FRAMES = 16
+
+_FORWARD_SPEED = STATE_NAMES.index("horizontal velocity")
+_METRES_PER_STEP = 1 / 6  # at a reading of 1
 
 _CLIP = np.dtype(
     [
@@ -103,10 +107,18 @@ class Dataset:
             np.repeat(self.clips["split"] == split, self.clips["length"]), 0
         )
 
+    def travelled(self) -> NDArray[np.float32]:
+        """Each frame's metres from its episode's start, to about 5 cm in 400 steps."""
+        total = np.cumsum(self.states[:, _FORWARD_SPEED], dtype=float) * _METRES_PER_STEP
+        first = self._starts[:-1] - self.clips["step"]
+        return (total - np.repeat(total[first], self.clips["length"])).astype(np.float32)
+
+    def rows(self, clip: int) -> NDArray[np.intp]:
+        """Where a clip's frames stand in `states`."""
+        return np.arange(self._starts[clip], self._starts[clip + 1])
+
     def read(self, clip: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-        return self._read(f"frames-{clip}"), self.states[
-            self._starts[clip] : self._starts[clip + 1]
-        ]
+        return self._read(f"frames-{clip}"), self.states[self.rows(clip)]
 
     def summary(self) -> list[dict[str, Any]]:
         rows = []

@@ -13,9 +13,8 @@ _PLAIN: dict[str, tuple[Callable[..., torch.optim.Optimizer], float]] = {
     "sgd": (lambda weights, lr: torch.optim.SGD(weights, lr, momentum=0.9), 1e-2),
     "adadelta": (torch.optim.Adadelta, 1.0),
 }
-_MUON_RATE = 0.012
+_MUON_RATE = 0.015
 _ADAM_BESIDE_MUON = 0.1
-_SMALLEST_MUON_MATRIX = 4096
 
 
 def _as_matrix(weight: Tensor) -> Tensor:
@@ -24,7 +23,7 @@ def _as_matrix(weight: Tensor) -> Tensor:
 
 
 class Optimisers:
-    """Muon takes only the large inner matrices, so it has Adam beside it for the rest."""
+    """Muon takes only matrices, so it has Adam beside it for the biases."""
 
     def __init__(self, network: nn.Module, name: str, rate: float | None) -> None:
         weights = list(network.parameters())
@@ -32,8 +31,7 @@ class Optimisers:
         self._all: list[torch.optim.Optimizer] = []
         if name == "muon":
             rate = rate or _MUON_RATE
-            large = [w for w in weights if w.ndim > 1 and w.numel() >= _SMALLEST_MUON_MATRIX]
-            self._matrices = {weight: _as_matrix(weight) for weight in large}
+            self._matrices = {weight: _as_matrix(weight) for weight in weights if weight.ndim > 1}
             matrices = list(self._matrices.values())
             self._all.append(torch.optim.Muon(matrices, rate, weight_decay=0.01, momentum=0.9))
             weights = [weight for weight in weights if weight not in self._matrices]
