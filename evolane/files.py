@@ -57,23 +57,48 @@ def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def encode_archive(header: Mapping[str, Any], arrays: Arrays) -> bytes:
+def _store(file: BinaryIO, header: Mapping[str, Any], arrays: Arrays) -> None:
     """An .npz file of the arrays, and of the header as JSON."""
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, header=header_array(header), **arrays)
+    np.savez(file, allow_pickle=False, header=header_array(header), **arrays)
+
+
+def encode_archive(header: Mapping[str, Any], arrays: Arrays) -> bytes:
+    _store(buffer := io.BytesIO(), header, arrays)
     return buffer.getvalue()
 
 
-def decode_archive(content: bytes, name: object) -> tuple[dict[str, Any], Arrays]:
+def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
+    """Without a second copy in memory."""
+    with replacing(path) as file:
+        _store(file, header, arrays)
+
+
+@contextmanager
+def _naming_damage(name: object) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES} bytes")
-            names = [member.removesuffix(".npy") for member in archive.namelist()]
-            arrays = {name: read_member(archive, name) for name in names}
-        header = json.loads(arrays.pop("header").tobytes())
+        yield
+    except InputError:
+        raise
     except ARCHIVE_FAULTS as error:
         raise InputError(f"{name} is damaged or not evolane's: {error}") from error
+
+
+@contextmanager
+def opened_archive(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, NDArray[Any]]]]:
+    """One of any size: an array is read when it is asked for."""
+    with _naming_damage(path.name), np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
+        header = json.loads(arrays["header"].tobytes())
+        check_format(header, path.name)
+        yield header, arrays
+
+
+def decode_archive(content: bytes, name: object) -> tuple[dict[str, Any], Arrays]:
+    with _naming_damage(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES} bytes")
+        names = [member.removesuffix(".npy") for member in archive.namelist()]
+        arrays = {name: read_member(archive, name) for name in names}
+        header = json.loads(arrays.pop("header").tobytes())
     check_format(header, name)
     return header, arrays
 
@@ -82,7 +107,7 @@ def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def section(prefix: str, arrays: Arrays) -> Arrays:
+def section(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:
     """Undo `prefixed`, leaving out all other arrays."""
     start = f"{prefix}."
-    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+    return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}

@@ -25,6 +25,10 @@ def _split(count: int, parts: int) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(bounds)]
 
 
+def task_message(task: TaskSpec, encoder: bytes) -> Task:
+    return Task(**task.model_dump(), encoder_onnx=encoder if task.input == "encoder" else b"")
+
+
 class Rollouts:
     def __init__(self, target: str, replicas: int, encoder: bytes = b"") -> None:
         self._stub = EnvStub(connect(target))
@@ -32,12 +36,11 @@ class Rollouts:
         self._encoder = encoder
         self._pool = ThreadPoolExecutor(replicas)
 
-    def _message(self, task: TaskSpec) -> Task:
-        encoder = self._encoder if task.input == "encoder" else b""
-        return Task(**task.model_dump(), encoder_onnx=encoder)
+    def use_encoder(self, encoder: bytes) -> None:
+        self._encoder = encoder
 
     def describe(self, task: TaskSpec) -> DescribeResponse:
-        request = DescribeRequest(task=self._message(task))
+        request = DescribeRequest(task=task_message(task, self._encoder))
         response: DescribeResponse = patiently("env", lambda: self._stub.Describe(request))
         return response
 
@@ -84,7 +87,9 @@ class Rollouts:
         abandoned = False
 
         def play_chunk(some_policies: slice, some_seeds: slice) -> None:
-            request = RolloutRequest(task=self._message(task), seeds=seeds[some_seeds], **options)
+            request = RolloutRequest(
+                task=task_message(task, self._encoder), seeds=seeds[some_seeds], **options
+            )
             for name, array in pack(policies[some_policies]).items():
                 put_array(request.policies[name], array)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -29,10 +30,12 @@ LOCK = ".lock"
 UNFINISHED = ("running", "interrupted", "failed")
 
 _LIBRARIES = ("evolane", "gymnasium", "box2d", "neat-python", "numba", "numpy")
+_TRAINING_LIBRARIES = ("torch", "stable_baselines3")
 
 
 def write_result(folder: Path, status: str, **fields: Any) -> dict[str, Any]:
-    versions = {name: version(name) for name in _LIBRARIES}
+    loaded = [name for name in _TRAINING_LIBRARIES if name in sys.modules]
+    versions = {name: version(name) for name in (*_LIBRARIES, *loaded)}
     result = {"format": FORMAT, "status": status, **fields, "versions": versions}
     write_file(folder / RESULT, json.dumps(result, indent=1, allow_nan=False) + "\n")
     return result

@@ -8,7 +8,7 @@ from pathlib import Path
 from evolane import store
 from evolane.cli.display import describe_score, live_line, show
 from evolane.cli.local import local_services
-from evolane.cli.runs import MAX_STORED_BYTES, read_encoder, stored_spec
+from evolane.cli.runs import MAX_STORED_BYTES, champion_encoder, stored_spec
 from evolane.errors import InputError
 from evolane.files import write_file
 from evolane.policy.format import Policy, decode_policies
@@ -16,7 +16,6 @@ from evolane.reading import read_bytes
 from evolane.rollouts import Rollouts
 from evolane.scoring import film, score
 from evolane.seeds import FIRST_SCORING
-from evolane.spec.run import RunSpec
 
 
 def read_champions(folder: Path) -> list[Policy]:
@@ -25,8 +24,7 @@ def read_champions(folder: Path) -> list[Policy]:
 
 
 @contextmanager
-def _rollouts(spec: RunSpec, device: str, replicas: int | None = None) -> Iterator[Rollouts]:
-    encoder = read_encoder(spec.encoder) if spec.task.input == "encoder" else b""
+def _rollouts(encoder: bytes, device: str, replicas: int | None = None) -> Iterator[Rollouts]:
     with local_services(encodes=bool(encoder), device=device, replicas=replicas) as local:
         yield Rollouts(local.env, local.replicas, encoder)
 
@@ -36,10 +34,10 @@ def score_champion(
 ) -> None:
     spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
     episodes = spec.score.episodes
-    with _rollouts(spec, device) as rollouts, live_line() as update:
+    with _rollouts(champion_encoder(folder, spec), device) as rollouts, live_line() as update:
         result = score(
             rollouts,
-            spec.task,
+            spec.champion_task,
             champion,
             episodes,
             FIRST_SCORING if seed is None else seed,
@@ -55,7 +53,7 @@ def film_champion(folder: Path, seed: int | None, out: Path | None, device: str)
     if out.exists() or out.suffix.lower() != ".mp4":
         raise InputError(f"--out should be a new .mp4 file, which {out} is not")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with _rollouts(spec, device, replicas=1) as rollouts:
-        video, episode_score = film(rollouts, spec.task, champion, seed)
+    with _rollouts(champion_encoder(folder, spec), device, replicas=1) as rollouts:
+        video, episode_score = film(rollouts, spec.champion_task, champion, seed)
     write_file(out, video)
     show(f"score {episode_score:.1f} on seed {seed}; video: {out}")

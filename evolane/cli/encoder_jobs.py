@@ -8,57 +8,33 @@ import typer
 
 from evolane import store
 from evolane.cli.champion import read_champions
-from evolane.cli.display import say, show, show_table
+from evolane.cli.display import show, show_table
+from evolane.cli.gaits import train_gaits
 from evolane.cli.local import local_services, require
-from evolane.cli.runs import INTERRUPTED, evolver, read_encoder, stored_spec
+from evolane.cli.runs import INTERRUPTED, champion_encoder, read_encoder, stored_spec
 from evolane.cli.training import TrainingClient, new_folder
 from evolane.errors import InputError
 from evolane.files import encode_archive
 from evolane.policy.format import pack
 from evolane.spec.encoder import MAX_SOURCES, EncoderSpec, source_file
-from evolane.spec.load import load_run_spec
-
-# Each seed finds its own gait, and an encoder must be accurate on gaits that it has not seen.
-_GAITS = 8
-_GAIT_SETTINGS = [
-    "evolution.scouts=3",
-    "stop.generations=155",
-    "evolution.validation_episodes=16",
-    "score.episodes=1",
-    "score.video=false",
-]
 
 
 def _source_files(folder: Path, number: int) -> dict[str, bytes]:
     spec = stored_spec(folder)
     files = {
         source_file(number): encode_archive(
-            {"input": spec.task.input}, pack(read_champions(folder))
+            {"input": spec.champion_task.input}, pack(read_champions(folder))
         )
     }
-    if spec.task.input == "encoder":
-        files[f"source-{number}.onnx"] = read_encoder(spec.encoder)
+    if encoder := champion_encoder(folder, spec):
+        files[f"source-{number}.onnx"] = encoder
     return files
-
-
-def _evolve_gaits(parent: Path, seed: int) -> list[Path]:
-    folders = [parent / str(number) for number in range(_GAITS)]
-    with evolver(None, False, "cpu", None) as client:
-        for number, folder in enumerate(folders):
-            say(f"evolving policies to collect with, {number + 1} of {_GAITS}")
-            own_seed = (seed * _GAITS + number + 1000) % 2**63
-            spec = load_run_spec("walker-neat", [*_GAIT_SETTINGS, f"seed={own_seed}"])
-            folder.mkdir()
-            result = client.start(client.run_id_for(folder, spec.name), folder, spec.to_toml(), {})
-            if result["status"] == "interrupted":
-                raise typer.Exit(INTERRUPTED)
-    return folders
 
 
 def _gather_sources(spec: EncoderSpec, sources: list[Path]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(prefix="evolane-gaits-") as scratch:
         if not sources and spec.data.random_share < 1:
-            sources = _evolve_gaits(Path(scratch), spec.seed)
+            sources = train_gaits(Path(scratch), spec.seed)
         return {
             k: v for i, folder in enumerate(sources) for k, v in _source_files(folder, i).items()
         }

@@ -14,7 +14,9 @@ from evolane.errors import EvolaneError, InputError
 
 # Stock Gymnasium holds the GIL, so scoring needs a process for each core. Each takes 200 MB.
 _DEFAULT_MAX_REPLICAS = 4
-_EXTRAS = {"onnxruntime": "cpu", "torch": "train", "onnxscript": "train"}
+_EXTRAS = {"onnxruntime": "cpu"} | dict.fromkeys(
+    ("torch", "onnxscript", "stable_baselines3", "tensorboard"), "train"
+)
 
 
 def require(*modules: str) -> None:
@@ -27,6 +29,14 @@ def require(*modules: str) -> None:
         )
 
 
+def _encodes_on_gpu(device: str) -> bool:
+    if device != "auto":
+        return device == "cuda"
+    import onnxruntime  # slow to import
+
+    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+
+
 class LocalServices:
     def __init__(self, private: Path, replicas: int | None) -> None:
         self._private = private
@@ -34,7 +44,7 @@ class LocalServices:
         self.replicas = replicas or min(allowed_cores(), _DEFAULT_MAX_REPLICAS)
         self.env = "unix:" + ",".join(str(private / f"env{i}") for i in range(self.replicas))
         self.vision = f"unix:{private / 'vision'}"
-        self.evolver = f"unix:{private / 'evolver'}"
+        self.trainer = f"unix:{private / 'trainer'}"
         self._runs = private / "runs"
         self._runs.mkdir()
 
@@ -47,10 +57,12 @@ class LocalServices:
     def start(self, trainer: str, encodes: bool, device: str) -> None:
         if encodes:
             require("onnxruntime")
+        if trainer == "rl":
+            require("torch", "stable_baselines3", "tensorboard")
         threads = ["--threads", max(allowed_cores() // self.replicas, 1)]
         # On the CPU each env has its own vision replica, and the two take turns on the same cores.
         # Waking an idle core for every frame would cost more than encoding it.
-        paired = encodes and trainer != "vision" and device != "cuda"
+        paired = encodes and trainer != "vision" and not _encodes_on_gpu(device)
         for i in range(self.replicas):
             vision = f"{self.vision}{i}" if paired else self.vision if encodes else ""
             pids = [
@@ -61,7 +73,9 @@ class LocalServices:
                 share_cores(pids, i, self.replicas)
         jobs = ["--env", self.env, "--env-replicas", self.replicas, "--runs", self._runs]
         if trainer == "evolver":
-            self._start("evolver", self.evolver, *jobs)
+            self._start(trainer, self.trainer, *jobs)
+        elif trainer == "rl":
+            self._start(trainer, self.trainer, *jobs, "--device", device)
         if encodes and not paired:
             self._start("vision", self.vision, *jobs, "--device", device)
         for number, child in enumerate(self._children):

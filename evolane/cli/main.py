@@ -19,12 +19,13 @@ from evolane.cli.options import (
     Seed,
     Server,
     Settings,
+    Steps,
     as_settings,
 )
 from evolane.errors import EvolaneError
 
 app = typer.Typer(
-    help="Evolve a walker from sensors or pixels, and score it on stock Gymnasium.",
+    help="Train a walker by evolution or RL, and score it on stock Gymnasium.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -42,6 +43,7 @@ def run(
     out: Out = None,
     minutes: Minutes = None,
     generations: Generations = None,
+    steps: Steps = None,
     start_from: Annotated[
         Path | None, Option(metavar="DIR", help="Begin with this run's population.")
     ] = None,
@@ -57,6 +59,7 @@ def run(
         "seed": seed,
         "stop.minutes": minutes,
         "stop.generations": generations,
+        "stop.steps": steps,
         "start_from": start_from,
     }
     spec = load_run_spec(source, as_settings(settings, flags))
@@ -71,14 +74,15 @@ def resume(
     which: Annotated[str, Argument(metavar="DIR|ID", help="A folder, or with --server an id.")],
     minutes: Minutes = None,
     generations: Generations = None,
+    steps: Steps = None,
     server: Server = None,
     device: Device = DeviceName.auto,
     replicas: Replicas = None,
 ) -> None:
-    """Continue a run. --minutes and --generations are new totals."""
+    """Continue a run. --minutes, --generations and --steps are new totals."""
     from evolane.cli.runs import resume_run
 
-    budget = {"minutes": minutes, "generations": generations}
+    budget = {"minutes": minutes, "generations": generations, "steps": steps}
     resume_run(which, {k: v for k, v in budget.items() if v is not None}, server, device, replicas)
 
 

@@ -16,14 +16,15 @@ class DeviceName(StrEnum):
 Seed = Annotated[int | None, Option(help="The seed of all random choices.")]
 Out = Annotated[Path | None, Option(help="A new or empty folder. Default: one in runs/.")]
 Minutes = Annotated[float | None, Option(help="Stop training after this long; scoring follows.")]
-Generations = Annotated[int | None, Option(help="Stop after this many generations.")]
+Generations = Annotated[int | None, Option(help="Stop after this many generations or intervals.")]
+Steps = Annotated[int | None, Option(help="Stop after this many steps.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
 Server = Annotated[
     str | None, Option(metavar="ADDR", help="Use a running service instead of starting one.")
 ]
-Device = Annotated[DeviceName, Option(help="Where local services run encoders.")]
+Device = Annotated[DeviceName, Option(help="Where local services run encoders and RL.")]
 Replicas = Annotated[
     int | None, Option(min=1, max=64, help="Local env processes. Default: one a core, up to 4.")
 ]

@@ -1,5 +1,6 @@
 """`evolane run` and `evolane resume`."""
 
+import math
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from evolane.cli.training import TrainingClient, new_folder
 from evolane.errors import InputError
 from evolane.reading import read_bytes
 from evolane.spec.load import DEFAULT_ENCODER, load_run_spec
-from evolane.spec.run import RunSpec
+from evolane.spec.run import RunSpec, StopSpec
 from evolane.walker import MAX_ENCODER_BYTES
 
 INTERRUPTED = 130
@@ -26,6 +27,7 @@ _REASONS = {
     "fitness_threshold": "reached neat.fitness_threshold",
     "minutes": "used its minutes",
     "generations": "used its generations",
+    "steps": "used its steps",
     "stagnation": "stopped improving",
     "extinct": "lost all its species",
 }
@@ -47,17 +49,24 @@ def stored_spec(folder: Path, settings: list[str] | None = None) -> RunSpec:
     return load_run_spec(str(folder / store.SPEC), settings or [])
 
 
+def champion_encoder(folder: Path, spec: RunSpec) -> bytes:
+    if spec.champion_task.input != "encoder":
+        return b""
+    return read_encoder(str(folder) if spec.learns_encoder else spec.encoder)
+
+
 @contextmanager
-def evolver(
-    server: str | None, vision: bool, device: str, replicas: int | None
+def trainer_of(
+    spec: RunSpec, server: str | None, device: str, replicas: int | None
 ) -> Iterator[TrainingClient]:
     if server:
         yield TrainingClient(server)
         return
+    encodes = spec.champion_task.input == "encoder"
     with local_services(
-        trainer="evolver", encodes=vision, device=device, replicas=replicas
+        trainer=spec.trainer, encodes=encodes, device=device, replicas=replicas
     ) as local:
-        yield TrainingClient(local.evolver, local)
+        yield TrainingClient(local.trainer, local)
 
 
 def start_run(
@@ -74,7 +83,7 @@ def start_run(
         )
     with (
         new_folder(out, spec.name) as folder,
-        evolver(server, store.ENCODER in files, device, replicas) as client,
+        trainer_of(spec, server, device, replicas) as client,
     ):
         run_id = client.run_id_for(folder, spec.name)
         result = client.start(run_id, folder, spec.to_toml(), files)
@@ -92,25 +101,28 @@ def resume_run(
     folder = Path(which)
     spec = stored_spec(folder, [f"stop.{key}={value}" for key, value in budget.items()])
     result = store.read_result(folder)
-    if result["status"] in store.UNFINISHED or budget or spec.stop.model_dump() != _stop_of(result):
-        with evolver(None, spec.task.input == "encoder", device, replicas) as client:
+    if result["status"] in store.UNFINISHED or budget or spec.stop != _stop_of(result):
+        with trainer_of(spec, None, device, replicas) as client:
             result = client.resume(client.run_id_for(folder, spec.name), folder, **budget)
     else:
         say(f"the run has ended; to go on, raise its limits in {folder / store.SPEC} or by option")
     return _conclude(result, folder, [which])
 
 
-def _stop_of(result: Mapping[str, Any]) -> dict[str, float]:
-    return {key: float("inf") if value is None else value for key, value in result["stop"].items()}
+def _stop_of(result: Mapping[str, Any]) -> StopSpec:
+    limits = result["stop"].items()
+    return StopSpec.checked({key: math.inf if value is None else value for key, value in limits})
 
 
 def _conclude(result: Mapping[str, Any], folder: Path, resume_arguments: list[str]) -> None:
     if result["status"] == "interrupted":
         show(f"stopped and saved; continue with: evolane resume {shlex.join(resume_arguments)}")
         raise typer.Exit(INTERRUPTED)
-    show(
-        f"the run {_REASONS[result['status']]} after {result['generations']} generations, "
-        f"{result['env_steps']:,} steps and {result['train_seconds']:.0f} s"
+    cost = (
+        f"{result['training_steps']:,} training steps"
+        if "training_steps" in result
+        else f"{result['generations']} generations, {result['env_steps']:,} steps"
     )
+    show(f"the run {_REASONS[result['status']]} after {cost} and {result['train_seconds']:.0f} s")
     show(describe_score(result))
     show(f"report: {folder / store.REPORT}")

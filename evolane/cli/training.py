@@ -54,19 +54,23 @@ class TrainingClient:
     def run_id_for(self, folder: Path, name: str) -> str:
         return self.local.link(folder) if self.local else new_id(name)
 
+    def begin(self, run_id: str, spec_toml: str, files: Mapping[str, bytes]) -> None:
+        with plain_errors(self._name):
+            self._stub.Start(messages.StartRequest(run_id=run_id, spec_toml=spec_toml, files=files))
+
     def start(
         self, run_id: str, folder: Path, spec_toml: str, files: Mapping[str, bytes]
     ) -> dict[str, Any]:
-        request = messages.StartRequest(run_id=run_id, spec_toml=spec_toml, files=files)
-        return self._follow("Start", request, folder)
+        self.begin(run_id, spec_toml, files)
+        return self.follow(run_id, folder)
 
     def resume(self, run_id: str, folder: Path, **budget: Any) -> dict[str, Any]:
-        return self._follow("Resume", messages.ResumeRequest(run_id=run_id, **budget), folder)
-
-    def _follow(self, method: str, request: Any, folder: Path) -> dict[str, Any]:
-        run_id = request.run_id
         with plain_errors(self._name):
-            getattr(self._stub, method)(request)
+            self._stub.Resume(messages.ResumeRequest(run_id=run_id, **budget))
+        return self.follow(run_id, folder)
+
+    def follow(self, run_id: str, folder: Path) -> dict[str, Any]:
+        with plain_errors(self._name):
             if not self.local:
                 say(f"running on {self._name} as {run_id}")
             with self._cancel_on_interrupt(run_id), live_line() as update:

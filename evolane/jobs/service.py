@@ -141,7 +141,7 @@ class TrainingService(training_pb2_grpc.TrainingServicer):
         self, request: messages.ResumeRequest, context: grpc.ServicerContext
     ) -> messages.ResumeResponse:
         spec_toml = (self._existing(request.run_id) / store.SPEC).read_text("utf-8-sig")
-        budget = {k: getattr(request, k) for k in ("minutes", "generations") if request.HasField(k)}
+        budget = {field.name: v for field, v in request.ListFields() if field.name != "run_id"}
         files = {store.SPEC: self._kind.extend(spec_toml, budget).encode()}
         self._launch(request.run_id, files, new=False)
         return messages.ResumeResponse()

@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from evolane.policy.format import Policy
 from evolane.policy.functions import (
@@ -18,39 +18,10 @@ from evolane.policy.functions import (
     SELU_ALPHA,
     SELU_SCALE,
 )
-from evolane.walker import FRAME_SIZE, SMALL_FRAME_SIZE
-
-_OPSET = 17
-_IR_VERSION = 8
+from evolane.policy.graph import Graph
 
 
-class _Graph:
-    """Collects nodes. A string operand names a tensor, and anything else becomes a constant."""
-
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def __call__(self, operator: str, *operands: Any, name: str = "", **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self.constant(each) for each in operands]
-        name = name or f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
-        return name
-
-    def constant(self, value: Any) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
-
-    def serialise(self, inputs: list[tuple[Any, ...]], outputs: list[tuple[Any, ...]]) -> bytes:
-        ends = [[helper.make_tensor_value_info(*end) for end in side] for side in (inputs, outputs)]
-        graph = helper.make_graph(self.nodes, "evolane", ends[0], ends[1], self.constants)
-        opsets = [helper.make_opsetid("", _OPSET)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-        return bytes(model.SerializeToString())
-
-
-def _activate(g: _Graph, name: str, z: str) -> str:
+def _activate(g: Graph, name: str, z: str) -> str:
     def scaled(factor: float) -> str:
         return g("Clip", g("Mul", z, factor), -60.0, 60.0)
 
@@ -90,7 +61,7 @@ def _activate(g: _Graph, name: str, z: str) -> str:
     }[name]()  # type: ignore[no-untyped-call]
 
 
-def _aggregate(g: _Graph, name: str, terms: str, count: int) -> str:
+def _aggregate(g: Graph, name: str, terms: str, count: int) -> str:
     """[batch, nodes, count] to [batch, nodes]."""
     if name == "maxabs":
         largest = g("ArgMax", g("Abs", terms), axis=2)
@@ -120,7 +91,7 @@ def _groups(policy: Policy, sources: list[Any]) -> list[list[int]]:
 
 
 def policy_to_onnx(policy: Policy) -> bytes:
-    g = _Graph()
+    g = Graph()
     inputs, nodes = policy.inputs, len(policy.bias)
     ends = np.cumsum(policy.link_count)[:-1]
     sources, weights = np.split(policy.source, ends), np.split(policy.weight, ends)
@@ -159,17 +130,3 @@ def policy_to_onnx(policy: Policy) -> bytes:
         takes.append(("state", TensorProto.DOUBLE, ["batch", nodes]))
         gives.append(("next_state", TensorProto.DOUBLE, ["batch", nodes]))
     return g.serialise(takes, gives)
-
-
-def plain_frame_encoder(small: bool) -> bytes:
-    """The `encoder.onnx` of a policy that reads grey levels, from the whole or the small frame."""
-    g = _Graph()
-    side = SMALL_FRAME_SIZE if small else FRAME_SIZE
-    window = [FRAME_SIZE // side] * 2
-    grey = g("Cast", "frames", to=TensorProto.FLOAT)
-    mean = g("AveragePool", grey, kernel_shape=window, strides=window)
-    g("Flatten", g("Floor", g("Add", mean, np.float32(0.5))), name="obs")
-    return g.serialise(
-        [("frames", TensorProto.UINT8, ["batch", 1, FRAME_SIZE, FRAME_SIZE])],
-        [("obs", TensorProto.FLOAT, ["batch", side * side])],
-    )

@@ -46,6 +46,11 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    choices = ["auto", "cpu", "cuda"]
+    parser.add_argument("--device", choices=choices, default="auto", help="for networks")
+
+
 def run_service(
     parser: argparse.ArgumentParser, build: Callable[[argparse.Namespace], Sequence[Servicer]]
 ) -> None:

@@ -31,8 +31,11 @@ class Table(BaseModel):
     def from_toml(cls, text: str) -> Self:
         return cls.checked(parse_toml(text, "the spec"))
 
+    def _unused_tables(self) -> set[str]:
+        return set()
+
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+        return tomli_w.dumps(self.model_dump(exclude_none=True, exclude=self._unused_tables()))
 
     def changed(self, **values: Any) -> Self:
         return self.checked(self.model_dump() | values)

@@ -6,12 +6,17 @@ from typing import Any
 
 from evolane.errors import InputError, suggest
 from evolane.reading import read_text
-from evolane.spec.base import parse_toml
+from evolane.spec.base import Table, parse_toml
 from evolane.spec.neat import read_neat_config
+from evolane.spec.rl import library_defaults
 from evolane.spec.run import RunSpec
 
 PRESETS = Path(__file__).parent.parent / "presets"
 DEFAULT_ENCODER = PRESETS / "encoder.onnx"
+
+
+class _Switch(Table):
+    library_defaults: bool
 
 
 def presets() -> dict[str, str]:
@@ -45,11 +50,14 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
 
 
 def _expand(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Anchor a layer's paths to `folder`, and put its neat-python config file beneath it."""
+    """Anchor a layer's paths to `folder`, and put the settings that it calls for beneath it."""
     for key in ("encoder", "start_from"):
         if isinstance(layer.get(key), str):
             layer[key] = str(folder / Path(layer[key]).expanduser())
-    neat = layer.get("neat")
+    neat, rl = layer.get("neat"), layer.get("rl")
+    if isinstance(rl, dict) and "library_defaults" in rl:
+        switch = _Switch.checked({"library_defaults": rl.pop("library_defaults")}, prefix="rl.")
+        layer = merge(library_defaults(), layer) if switch.library_defaults else layer
     if isinstance(neat, dict) and "config" in neat:
         return merge(read_neat_config(folder / Path(str(neat.pop("config"))).expanduser()), layer)
     return layer

@@ -1,16 +1,22 @@
 """The spec of a training run. docs/specs.md explains each setting."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from evolane.spec.base import Table
 from evolane.spec.neat import NeatSpec
+from evolane.spec.rl import PpoSpec, RlSpec, SacSpec
 from evolane.spec.task import TaskSpec
 
 MAX_GENERATIONS = 1_000_000
+MAX_STEPS = 10**12
 MAX_SCORE_EPISODES = 10_000
+
+# Each algorithm's service, and the tables that it alone reads.
+TRAINERS = {"neat": "evolver", "sac": "rl", "ppo": "rl"}
+_OWN_TABLES = {"neat": {"evolution", "neat"}, "sac": {"rl", "sac"}, "ppo": {"rl", "ppo"}}
 
 
 class EvolutionSpec(Table):
@@ -34,6 +40,7 @@ class StopSpec(Table):
     target: float = Field(math.inf, gt=-math.inf, allow_inf_nan=True)
     minutes: float = Field(10.0, gt=0, allow_inf_nan=True)
     generations: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
+    steps: int = Field(MAX_STEPS, ge=1, le=MAX_STEPS)
     stagnation: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
 
 
@@ -44,7 +51,7 @@ class ScoreSpec(Table):
 
 class RunSpec(Table):
     name: str = Field("run", min_length=1, max_length=100)
-    algorithm: Literal["neat"] = "neat"
+    algorithm: Literal["neat", "sac", "ppo"] = "neat"
     seed: int = Field(0, ge=0, lt=2**63)
     # Paths. The CLI sends the files along, and the run's own spec names its copies.
     encoder: str | None = None
@@ -54,3 +61,42 @@ class RunSpec(Table):
     stop: StopSpec = Field(default_factory=StopSpec)
     score: ScoreSpec = Field(default_factory=ScoreSpec)
     neat: NeatSpec = Field(default_factory=NeatSpec)
+    rl: RlSpec = Field(default_factory=RlSpec)
+    sac: SacSpec = Field(default_factory=SacSpec)
+    ppo: PpoSpec = Field(default_factory=PpoSpec)
+
+    @property
+    def trainer(self) -> str:
+        return TRAINERS[self.algorithm]
+
+    @property
+    def learner(self) -> SacSpec | PpoSpec:
+        return self.sac if self.algorithm == "sac" else self.ppo
+
+    @property
+    def learns_encoder(self) -> bool:
+        """RL on frames has convolutions. They become the champion's encoder."""
+        return self.trainer == "rl" and self.task.input.startswith("frames")
+
+    @property
+    def champion_task(self) -> TaskSpec:
+        """The task as the champion's policy meets it."""
+        return self.task.changed(input="encoder") if self.learns_encoder else self.task
+
+    def _unused_tables(self) -> set[str]:
+        return set[str]().union(*_OWN_TABLES.values()) - _OWN_TABLES[self.algorithm]
+
+    @model_validator(mode="after")
+    def _every_setting_has_an_effect(self) -> Self:
+        for name in sorted(self._unused_tables()):
+            table = getattr(self, name)
+            for key in table.model_dump(exclude_defaults=True):
+                raise ValueError(
+                    f"{name}.{key} is set, but {self.algorithm} does not read [{name}]; "
+                    f"start from a preset of that algorithm, such as walker-{self.algorithm}"
+                )
+        if self.trainer == "rl" and self.start_from:
+            raise ValueError(f"start_from takes a population, which {self.algorithm} does not have")
+        if self.rl.random_shift and not self.learns_encoder:
+            raise ValueError(f"rl.random_shift moves frames, but task.input is {self.task.input}")
+        return self

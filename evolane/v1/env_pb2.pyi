@@ -38,18 +38,22 @@ class DescribeRequest(_message.Message):
     def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider")
+    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider", "observation_low", "observation_high")
     OBSERVATION_SHAPE_FIELD_NUMBER: _ClassVar[int]
     ACTION_SIZE_FIELD_NUMBER: _ClassVar[int]
     INPUT_SHIFT_FIELD_NUMBER: _ClassVar[int]
     INPUT_SCALE_FIELD_NUMBER: _ClassVar[int]
     ENCODER_PROVIDER_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_LOW_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_HIGH_FIELD_NUMBER: _ClassVar[int]
     observation_shape: _containers.RepeatedScalarFieldContainer[int]
     action_size: int
     input_shift: _array_pb2.Array
     input_scale: _array_pb2.Array
     encoder_provider: str
-    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ...) -> None: ...
+    observation_low: _array_pb2.Array
+    observation_high: _array_pb2.Array
+    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class RolloutRequest(_message.Message):
     __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired")

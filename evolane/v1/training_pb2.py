@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65volane/v1/training.proto\x12\nevolane.v1\"\x93\x01\n\x0cStartRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tspec_toml\x18\x02 \x01(\t\x12\x32\n\x05\x66iles\x18\x03 \x03(\x0b\x32#.evolane.v1.StartRequest.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x0f\n\rStartResponse\"k\n\rResumeRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x07minutes\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bgenerations\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\n\n\x08_minutesB\x0e\n\x0c_generations\"\x10\n\x0eResumeResponse\"\x1e\n\x0cWatchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\xcb\x01\n\rWatchResponse\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x17\n\nbest_score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10steps_per_second\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0bresult_json\x18\x06 \x01(\tB\r\n\x0b_best_scoreB\x13\n\x11_steps_per_secondB\x0f\n\r_seconds_left\"\x1f\n\rCancelRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"\x1e\n\x0c\x46\x65tchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\",\n\rFetchResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x32\xca\x02\n\x08Training\x12<\n\x05Start\x12\x18.evolane.v1.StartRequest\x1a\x19.evolane.v1.StartResponse\x12?\n\x06Resume\x12\x19.evolane.v1.ResumeRequest\x1a\x1a.evolane.v1.ResumeResponse\x12>\n\x05Watch\x12\x18.evolane.v1.WatchRequest\x1a\x19.evolane.v1.WatchResponse0\x01\x12?\n\x06\x43\x61ncel\x12\x19.evolane.v1.CancelRequest\x1a\x1a.evolane.v1.CancelResponse\x12>\n\x05\x46\x65tch\x12\x18.evolane.v1.FetchRequest\x1a\x19.evolane.v1.FetchResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65volane/v1/training.proto\x12\nevolane.v1\"\x93\x01\n\x0cStartRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x11\n\tspec_toml\x18\x02 \x01(\t\x12\x32\n\x05\x66iles\x18\x03 \x03(\x0b\x32#.evolane.v1.StartRequest.FilesEntry\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x0f\n\rStartResponse\"\x89\x01\n\rResumeRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x07minutes\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bgenerations\x18\x03 \x01(\x03H\x01\x88\x01\x01\x12\x12\n\x05steps\x18\x04 \x01(\x03H\x02\x88\x01\x01\x42\n\n\x08_minutesB\x0e\n\x0c_generationsB\x08\n\x06_steps\"\x10\n\x0eResumeResponse\"\x1e\n\x0cWatchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\xcb\x01\n\rWatchResponse\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x17\n\nbest_score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1d\n\x10steps_per_second\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x0bresult_json\x18\x06 \x01(\tB\r\n\x0b_best_scoreB\x13\n\x11_steps_per_secondB\x0f\n\r_seconds_left\"\x1f\n\rCancelRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse\"\x1e\n\x0c\x46\x65tchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\",\n\rFetchResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\x32\xca\x02\n\x08Training\x12<\n\x05Start\x12\x18.evolane.v1.StartRequest\x1a\x19.evolane.v1.StartResponse\x12?\n\x06Resume\x12\x19.evolane.v1.ResumeRequest\x1a\x1a.evolane.v1.ResumeResponse\x12>\n\x05Watch\x12\x18.evolane.v1.WatchRequest\x1a\x19.evolane.v1.WatchResponse0\x01\x12?\n\x06\x43\x61ncel\x12\x19.evolane.v1.CancelRequest\x1a\x1a.evolane.v1.CancelResponse\x12>\n\x05\x46\x65tch\x12\x18.evolane.v1.FetchRequest\x1a\x19.evolane.v1.FetchResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,22 +39,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STARTREQUEST_FILESENTRY']._serialized_end=189
   _globals['_STARTRESPONSE']._serialized_start=191
   _globals['_STARTRESPONSE']._serialized_end=206
-  _globals['_RESUMEREQUEST']._serialized_start=208
-  _globals['_RESUMEREQUEST']._serialized_end=315
-  _globals['_RESUMERESPONSE']._serialized_start=317
-  _globals['_RESUMERESPONSE']._serialized_end=333
-  _globals['_WATCHREQUEST']._serialized_start=335
-  _globals['_WATCHREQUEST']._serialized_end=365
-  _globals['_WATCHRESPONSE']._serialized_start=368
-  _globals['_WATCHRESPONSE']._serialized_end=571
-  _globals['_CANCELREQUEST']._serialized_start=573
-  _globals['_CANCELREQUEST']._serialized_end=604
-  _globals['_CANCELRESPONSE']._serialized_start=606
-  _globals['_CANCELRESPONSE']._serialized_end=622
-  _globals['_FETCHREQUEST']._serialized_start=624
-  _globals['_FETCHREQUEST']._serialized_end=654
-  _globals['_FETCHRESPONSE']._serialized_start=656
-  _globals['_FETCHRESPONSE']._serialized_end=700
-  _globals['_TRAINING']._serialized_start=703
-  _globals['_TRAINING']._serialized_end=1033
+  _globals['_RESUMEREQUEST']._serialized_start=209
+  _globals['_RESUMEREQUEST']._serialized_end=346
+  _globals['_RESUMERESPONSE']._serialized_start=348
+  _globals['_RESUMERESPONSE']._serialized_end=364
+  _globals['_WATCHREQUEST']._serialized_start=366
+  _globals['_WATCHREQUEST']._serialized_end=396
+  _globals['_WATCHRESPONSE']._serialized_start=399
+  _globals['_WATCHRESPONSE']._serialized_end=602
+  _globals['_CANCELREQUEST']._serialized_start=604
+  _globals['_CANCELREQUEST']._serialized_end=635
+  _globals['_CANCELRESPONSE']._serialized_start=637
+  _globals['_CANCELRESPONSE']._serialized_end=653
+  _globals['_FETCHREQUEST']._serialized_start=655
+  _globals['_FETCHREQUEST']._serialized_end=685
+  _globals['_FETCHRESPONSE']._serialized_start=687
+  _globals['_FETCHRESPONSE']._serialized_end=731
+  _globals['_TRAINING']._serialized_start=734
+  _globals['_TRAINING']._serialized_end=1064
 # @@protoc_insertion_point(module_scope)

@@ -28,14 +28,16 @@ class StartResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ResumeRequest(_message.Message):
-    __slots__ = ("run_id", "minutes", "generations")
+    __slots__ = ("run_id", "minutes", "generations", "steps")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     MINUTES_FIELD_NUMBER: _ClassVar[int]
     GENERATIONS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
     run_id: str
     minutes: float
     generations: int
-    def __init__(self, run_id: _Optional[str] = ..., minutes: _Optional[float] = ..., generations: _Optional[int] = ...) -> None: ...
+    steps: int
+    def __init__(self, run_id: _Optional[str] = ..., minutes: _Optional[float] = ..., generations: _Optional[int] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class ResumeResponse(_message.Message):
     __slots__ = ()

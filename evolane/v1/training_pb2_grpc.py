@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class TrainingStub:
-    """Runs jobs, each in its own process and folder. The evolver and vision services both offer it.
+    """Runs jobs, each in its own process and folder. The evolver, rl and vision services offer it.
     """
 
     def __init__(self, channel):
@@ -63,7 +63,7 @@ class TrainingStub:
 
 
 class TrainingServicer:
-    """Runs jobs, each in its own process and folder. The evolver and vision services both offer it.
+    """Runs jobs, each in its own process and folder. The evolver, rl and vision services offer it.
     """
 
     def Start(self, request, context):
@@ -138,7 +138,7 @@ def add_TrainingServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Training:
-    """Runs jobs, each in its own process and folder. The evolver and vision services both offer it.
+    """Runs jobs, each in its own process and folder. The evolver, rl and vision services offer it.
     """
 
     @staticmethod

@@ -1,7 +1,5 @@
 """The client of the vision service."""
 
-import queue
-import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +9,8 @@ from numpy.typing import NDArray
 from evolane.errors import NotFoundError
 from evolane.rpc.arrays import from_message, put_array
 from evolane.rpc.client import patiently
+from evolane.rpc.exchange import REPLY_SECONDS, Exchange
 from evolane.v1.vision_pb2 import EncodeRequest, UploadRequest, UploadResponse
-
-_UPLOAD_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -27,15 +24,8 @@ class RemoteEncoder:
     @classmethod
     def upload(cls, stub: Any, onnx: bytes) -> "RemoteEncoder":
         request = UploadRequest(onnx=onnx)
-        info = patiently("vision", lambda: stub.Upload(request, timeout=_UPLOAD_SECONDS))
+        info = patiently("vision", lambda: stub.Upload(request, timeout=REPLY_SECONDS))
         return cls(stub, onnx, info)
-
-
-class _Stream:
-    def __init__(self, stub: Any) -> None:
-        self.requests: queue.SimpleQueue[EncodeRequest | None] = queue.SimpleQueue()
-        self.responses = stub.EncodeStream(iter(self.requests.get, None))
-        weakref.finalize(self, self.requests.put, None)  # gRPC has a thread waiting on the queue
 
 
 class EncoderSession:
@@ -44,12 +34,11 @@ class EncoderSession:
     def __init__(self, encoder: RemoteEncoder, worlds: int) -> None:
         self._encoder = encoder
         self._memory = np.zeros((worlds, encoder.info.memory_bytes), np.uint8)
-        self._stream: _Stream | None = None
+        self._stream: Exchange | None = None
 
     def _exchange(self, request: EncodeRequest) -> Any:
-        stream, self._stream = self._stream or _Stream(self._encoder.stub), None
-        stream.requests.put(request)
-        response = next(stream.responses)
+        stream, self._stream = self._stream or Exchange(self._encoder.stub.EncodeStream), None
+        response = stream.ask(request)
         self._stream = stream  # kept only while it works
         return response
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,6 +32,15 @@ _SENSOR_SCALE = np.array([3, 15, 4, 8, *[1.5, 1, 1.5, 1, 1] * 2, *[2] * 10])
 
 def observation_shape(task: TaskSpec, encoder: RemoteEncoder | None) -> tuple[int, ...]:
     return (encoder.info.feature_count,) if encoder else _SHAPES[task.input]
+
+
+def observation_range(task: TaskSpec, shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if task.input.startswith("sensors"):
+        stock: Any = gymnasium.make("BipedalWalker-v3").observation_space
+        return stock.low[: shape[0]], stock.high[: shape[0]]
+    if task.input.startswith("frames"):
+        return np.zeros(shape, np.uint8), np.full(shape, _WHITE, np.uint8)
+    return np.full(shape, -np.inf, np.float32), np.full(shape, np.inf, np.float32)
 
 
 def centring(shape: tuple[int, ...]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

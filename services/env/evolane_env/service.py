@@ -20,7 +20,7 @@ from evolane.v1 import env_pb2, env_pb2_grpc
 from evolane.v1.vision_pb2_grpc import VisionStub
 from evolane.walker import ACTION_SIZE, SMALL_FRAME_SIZE
 from evolane_env.encoder import RemoteEncoder
-from evolane_env.observer import centring, observation_shape
+from evolane_env.observer import centring, observation_range, observation_shape
 from evolane_env.rollout import Rollout
 from evolane_env.stepping import SteppedWorlds
 
@@ -76,12 +76,15 @@ class EnvService(env_pb2_grpc.EnvServicer):
         task, encoder = self._open(request.task)
         shape = observation_shape(task, encoder)
         shift, scale = centring(shape)
+        low, high = observation_range(task, shape)
         return env_pb2.DescribeResponse(
             observation_shape=shape,
             action_size=ACTION_SIZE,
             input_shift=to_message(shift),
             input_scale=to_message(scale),
             encoder_provider=encoder.info.provider if encoder else "",
+            observation_low=to_message(low),
+            observation_high=to_message(high),
         )
 
     def Rollout(

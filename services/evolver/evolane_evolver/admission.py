@@ -1,12 +1,13 @@
-"""Checks a run against its task and files, before it gets a folder."""
+"""The evolver's own checks of a new run."""
 
 from collections.abc import Mapping
 
 from evolane import store
 from evolane.errors import InputError
 from evolane.files import decode_archive
-from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
+from evolane.training.admission import RunJobs
+from evolane.v1.env_pb2 import DescribeResponse
 from evolane_evolver.interface import Interface
 from evolane_evolver.transfer import check_transfer
 
@@ -14,33 +15,15 @@ from evolane_evolver.transfer import check_transfer
 MAX_GENES = 5_000_000
 
 
-class EvolutionJobs:
+class EvolutionJobs(RunJobs):
+    trainer = "evolver"
     module = "evolane_evolver.job"
 
-    def __init__(self, env: str, env_replicas: int) -> None:
-        self.settings = {"env": env, "env_replicas": env_replicas}
-        self._env = env
-
-    def prepare(self, spec_toml: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
-        spec = RunSpec.from_toml(spec_toml)
-        # The spec's own paths mean nothing here: it is made to name the copies.
-        encoder = store.ENCODER if spec.task.input == "encoder" else None
-        start = store.START if spec.start_from else None
-        spec = spec.changed(encoder=encoder, start_from=start)
-        needed = [name for name in (encoder, start) if name]
-        if sorted(files) != needed:
-            raise InputError(f"this spec needs the files {needed}, but got {sorted(files)}")
-
-        rollouts = Rollouts(self._env, 1, files.get(store.ENCODER, b""))
-        interface = Interface.of(rollouts.describe(spec.task))
+    def check(self, spec: RunSpec, task: DescribeResponse, files: Mapping[str, bytes]) -> None:
+        interface = Interface.of(task)
         _check_size(spec, interface)
-        if start:
-            check_transfer(decode_archive(files[start], "start_from")[0], spec, interface)
-        return {**files, store.SPEC: spec.to_toml().encode()}
-
-    def extend(self, spec_toml: str, budget: Mapping[str, float]) -> str:
-        spec = RunSpec.from_toml(spec_toml)
-        return spec.changed(stop=spec.stop.model_dump() | dict(budget)).to_toml()
+        if spec.start_from:
+            check_transfer(decode_archive(files[store.START], "start_from")[0], spec, interface)
 
 
 def _check_size(spec: RunSpec, interface: Interface) -> None:

@@ -11,18 +11,17 @@ import numpy as np
 
 from evolane import seeds, store
 from evolane.errors import StoppedError
-from evolane.files import decode_archive, encode_archive, prefixed, section, write_file
-from evolane.policy.format import Doubles, Policy, encode_policies, pack, unpack
+from evolane.files import decode_archive, prefixed, section, write_archive, write_file
+from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
-from evolane.spec.task import TaskSpec
-from evolane.v1.env_pb2 import Episode
+from evolane.training.champions import Arena, challenge
+from evolane.training.totals import Totals
 from evolane_evolver.interface import Interface
 from evolane_evolver.population import NeatPopulation
 from evolane_evolver.scouting import Scouting
 from evolane_evolver.transfer import transfer
 
-_MAX_CHAMPIONS = 16
 _CHECKPOINT_SECONDS = 5.0
 _CRITERIA: dict[str, Callable[[Sequence[float]], float]] = {
     "max": max,
@@ -32,14 +31,8 @@ _CRITERIA: dict[str, Callable[[Sequence[float]], float]] = {
 
 
 @dataclass
-class Totals:
-    env_steps: int = 0
-    episodes: int = 0
-    train_seconds: float = 0.0
-    validation_score: float | None = None
-    champion_generation: int = 0
+class _Totals(Totals):
     best_fitness: float | None = None
-    last_improvement: int = 0
     last_criterion: float | None = None  # neat.fitness_criterion of the last generation
 
 
@@ -48,14 +41,13 @@ class Evolution:
         self, folder: Path, spec: RunSpec, rollouts: Rollouts, interface: Interface
     ) -> None:
         self._folder, self._spec, self._rollouts = folder, spec, rollouts
-        self._validation_task = spec.task.for_validation()
         self.population = NeatPopulation(spec.neat, interface)
         self._scouting = Scouting(spec)
-        self.totals = Totals()
-        self.champions: list[Policy] = []  # oldest first; encoders learn from the weak ones too
+        self.totals = _Totals()
+        self.champions: list[Policy] = []
         if (folder / store.CHECKPOINT).exists():
             header, arrays = self._read(store.CHECKPOINT)
-            self.totals = Totals(**header["totals"])
+            self.totals = _Totals(**header["totals"])
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
             self._scouting.restore(header["scouting"], section("scouting", arrays))
@@ -95,50 +87,43 @@ class Evolution:
         return status
 
     def _reason_to_stop(self) -> str:
-        stop, neat, totals = self._spec.stop, self._spec.neat, self.totals
-        generation = self.population.generation
-        if totals.validation_score is None or totals.last_criterion is None:
-            return ""
-        rules = {
-            "target": totals.validation_score >= stop.target,
-            "fitness_threshold": not neat.no_fitness_termination
-            and totals.last_criterion >= neat.fitness_threshold,
-            "extinct": not self.population.genomes,
-            "generations": generation >= stop.generations,
-            "stagnation": generation - totals.last_improvement >= stop.stagnation,
-            "minutes": totals.train_seconds >= 60 * stop.minutes,
-        }
-        return next((name for name, holds in rules.items() if holds), "")
+        neat, totals = self._spec.neat, self.totals
+        criterion = None if neat.no_fitness_termination else totals.last_criterion
+        return totals.reason_to_stop(
+            self._spec.stop,
+            self.population.generation,
+            totals.env_steps,
+            fitness_threshold=criterion is not None and criterion >= neat.fitness_threshold,
+            extinct=not self.population.genomes,
+        )
 
     def _generation(self, should_stop: Callable[[], bool], started: float) -> None:
         """Nothing changes until every episode has been played, so a stop loses only this one."""
         spec, settings, totals = self._spec, self._spec.evolution, self.totals
         number = self.population.generation + 1
-        played: list[Episode] = []
-
-        def play(task: TaskSpec, policies: Sequence[Policy], courses: list[int]) -> Doubles:
-            episodes = self._rollouts.play(task, policies, courses, should_stop)
-            played.extend(episode for own in episodes for episode in own)
-            return np.array([statistics.fmean(e.score for e in own) for own in episodes])
-
+        arena = Arena(self._rollouts, should_stop)
         policies = self.population.ask()
         courses = seeds.training(spec.seed, number, settings.episodes_in(self.population.age))
         is_scout = self._scouting.covers(number)
-        fitness = play(self._scouting.task if is_scout else spec.task, policies, courses)
-        dense_returns = np.reshape([e.dense_return for e in played], (len(policies), -1)).mean(1)
+        fitness = arena.mean_scores(
+            self._scouting.task if is_scout else spec.task, policies, courses
+        )
+        dense = [episode.dense_return for episode in arena.played]
+        dense_returns = np.reshape(dense, (len(policies), -1)).mean(1)
         criterion = _CRITERIA[spec.neat.fitness_criterion](fitness.tolist())
         is_last = number == spec.stop.generations or (
             not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold
         )
         if number == 1 or number % settings.validate_every == 0 or is_last:
             ranked = np.argsort(-fitness, kind="stable")[: settings.candidates]
-            self._challenge([policies[index] for index in ranked], play, number)
+            candidates, to_beat = [policies[index] for index in ranked], totals.validation_score
+            outcome = challenge(arena, spec.task, settings, candidates, number, to_beat)
+            outcome.settle(self.champions, totals)
 
         if totals.best_fitness is None or fitness.max() > totals.best_fitness:
             totals.best_fitness, totals.last_improvement = float(fitness.max()), number
         totals.last_criterion = criterion
-        totals.env_steps += sum(episode.steps for episode in played)
-        totals.episodes += len(played)
+        arena.book(totals)
         species = self.population.species_sizes()
         self.population.tell(fitness.tolist())
         if is_scout:
@@ -160,25 +145,6 @@ class Evolution:
             }
         )
 
-    def _challenge(
-        self, candidates: list[Policy], play: Callable[..., Doubles], number: int
-    ) -> None:
-        """A generation's top scorer is often just lucky, so it has to win twice on other seeds."""
-        settings, totals, task = self._spec.evolution, self.totals, self._validation_task
-        to_beat = -np.inf if totals.validation_score is None else totals.validation_score
-        screened = play(task, candidates, seeds.screening(number, settings.screening_episodes))
-        if screened.max() <= to_beat:
-            return
-        challenger = candidates[screened.argmax()]
-        courses = seeds.consecutive(seeds.FIRST_VALIDATION, settings.validation_episodes)
-        (validated,) = play(task, [challenger], courses)
-        if validated > to_beat:
-            if len(self.champions) == _MAX_CHAMPIONS:
-                self.champions = self.champions[::2]
-            self.champions.append(challenger)
-            totals.validation_score = float(validated)
-            totals.champion_generation = totals.last_improvement = number
-
     def _save(self) -> None:
         population, genes = self.population.state()
         scouting, leader = self._scouting.state()
@@ -186,5 +152,5 @@ class Evolution:
         self.history.sync()
         arrays = prefixed("population", genes) | prefixed("champions", pack(self.champions))
         arrays |= prefixed("scouting", leader)
-        write_file(self._folder / store.CHECKPOINT, encode_archive(header, arrays))
+        write_archive(self._folder / store.CHECKPOINT, header, arrays)
         write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))

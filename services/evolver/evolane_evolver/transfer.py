@@ -14,7 +14,7 @@ from evolane.rpc.arrays import from_message
 from evolane.spec.run import RunSpec
 from evolane.walker import SENSOR_SIZE, STATE_SIZE
 from evolane_evolver.genes import genomes_from_arrays
-from evolane_evolver.genome import Genome
+from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
 from evolane_evolver.population import NeatPopulation
 
@@ -73,13 +73,20 @@ def transfer(
     rollouts: Rollouts,
 ) -> None:
     header, arrays = checkpoint[0]["population"], checkpoint[1]
-    genes = section("scouting", arrays) or section("population", arrays)
-    genomes = list(genomes_from_arrays(genes).values())
+    leading_scout = section("scouting", arrays)
+    genomes = list(genomes_from_arrays(leading_scout or section("population", arrays)).values())
     random.seed(spec.seed)
     population.restore_counters(header)
+    if leading_scout:  # the stored age is that of the scout which was under way
+        population.age = spec.evolution.scout_generations
     config = population.genome_config
     if header["inputs"] > config.num_inputs:
-        estimates = fit_lidar(rollouts, spec, unpack(section("champions", arrays))[-1])
+        # The run's champion may be another scout's, so the gait comes from an elite.
+        sensors = Interface.of(rollouts.describe(spec.task.changed(input="sensors")))
+        walker = (
+            to_policy(genomes[0], sensors, not header["feed_forward"]) if leading_scout else None
+        )
+        estimates = fit_lidar(rollouts, spec, walker or unpack(section("champions", arrays))[-1])
         for genome in genomes:
             replace_lidar(genome, estimates, config)
     for genome in genomes:

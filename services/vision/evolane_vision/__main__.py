@@ -2,7 +2,13 @@ import argparse
 
 from evolane.jobs.service import TrainingService
 from evolane.rpc.server import Servicer
-from evolane.rpc.service import add_job_options, positive, run_service, service_parser
+from evolane.rpc.service import (
+    add_device_option,
+    add_job_options,
+    positive,
+    run_service,
+    service_parser,
+)
 from evolane_vision.admission import EncoderJobs
 from evolane_vision.serving.batcher import Batcher, BatchLimits
 from evolane_vision.serving.cache import ModelCache
@@ -20,8 +26,8 @@ def build(options: argparse.Namespace) -> list[Servicer]:
 
 parser = service_parser("vision", 7102)
 add_job_options(parser)
+add_device_option(parser)
 defaults = BatchLimits()
-parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help="for models")
 parser.add_argument("--max-batch", type=positive, default=defaults.frames, help="frames a batch")
 parser.add_argument(
     "--max-wait-ms", type=float, default=defaults.wait * 1000, help="wait for a batch to fill"

@@ -6,7 +6,7 @@ from typing import Any
 import onnxruntime
 
 from evolane.errors import EvolaneError
-from evolane.policy.export import plain_frame_encoder
+from evolane.policy.frames import plain_frame_encoder
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
