@@ -36,12 +36,12 @@ SMALL = [
 
 
 def serve_env(address, vision="", threads=2, **options):
-    return start_server(address, [EnvService(threads, vision)], **options)[0]
+    return start_server(address, [EnvService(threads, vision)], **options)
 
 
 def serve_vision(address, limits=None):
     service = VisionService(ModelCache(Runtime(CPU)), Batcher(limits or BatchLimits(), 2))
-    return start_server(address, [service])[0]
+    return start_server(address, [service])
 
 
 def settings(*pairs):

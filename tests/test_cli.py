@@ -171,7 +171,7 @@ def test_neat_python_config_file_runs_as_it_is(tmp_path):
 
 def test_run_on_a_server_is_the_same_and_is_fetched(trial, tmp_path, sockets, env_address):
     service = TrainingService(tmp_path / "store", EvolutionJobs(env_address, 2))
-    server, _ = start_server(address := f"unix:{sockets}/evolver", [service])
+    server = start_server(address := f"unix:{sockets}/evolver", [service])
     evolane(*TRIAL, "--server", address, "--out", tmp_path / "here")
     assert (
         "run id" in evolane("resume", "../here", "--server", address, cwd=tmp_path, code=1).stderr

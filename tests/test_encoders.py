@@ -1,5 +1,6 @@
 """Datasets, and the training, export and rating of every architecture, at tiny sizes."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import get_args
 
@@ -10,12 +11,15 @@ import torch
 from support import SMALL, evolane, handmade_encoder, result_of, settings
 
 from evolane.jobs.service import TrainingService
+from evolane.policy.export import policy_to_onnx
+from evolane.policy.format import dense_policy
 from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.server import start_server
 from evolane.spec.encoder import Architecture, Loss, ModelSpec, Optimiser, TrainingSpec
 from evolane.spec.load import DEFAULT_ENCODER
 from evolane.v1.vision_pb2 import EncodeRequest, UploadRequest
 from evolane_vision.admission import EncoderJobs
+from evolane_vision.learning.collecting import with_legs_swapped
 from evolane_vision.learning.dataset import TEST, TRAIN, Dataset, writing_dataset
 from evolane_vision.learning.export import encoder_to_onnx
 from evolane_vision.learning.fitting import _batches, fit
@@ -80,12 +84,35 @@ def test_dataset_mixes_sources_and_splits_by_episode(dataset):
 def test_training_windows_are_consecutive_frames_of_one_training_episode(counting, k):
     batches = _batches(counting, 40, k, 0)
     for _ in range(30):
-        frames, windows, states = (part.numpy() for part in next(batches))
+        frames, _, windows, states = (part.numpy() for part in next(batches))
         newest, first = states[:, :1], states[:, 1:2]
         assert (first % 2 == 1).all()
         assert np.array_equal(
             (frames[windows, 0, 0] + 1) // 2, np.maximum(newest + np.arange(1 - k, 1), first)
         )
+
+
+def test_distance_is_counted_from_each_episodes_start(counting):
+    travelled = counting.travelled()
+    for clip, (_, step, length, *_) in enumerate(counting.clips):
+        speed, rows = counting.read(clip)[1][0, 2], counting.rows(clip)
+        assert travelled[rows] == pytest.approx(speed / 6 * np.arange(step, step + length))
+
+
+@pytest.mark.parametrize("inputs", [14, 24])
+def test_policy_with_swapped_legs_does_with_one_leg_what_it_did_with_the_other(inputs):
+    draw = np.random.default_rng(0).normal
+    layers = [(draw(0, 0.3, shape), draw(size=shape[0]), "tanh") for shape in ((6, inputs), (4, 6))]
+    policy = replace(dense_policy(layers), shift=draw(size=inputs), scale=draw(size=inputs))
+    swapped = with_legs_swapped(policy)
+    swapped.check()
+    seen = draw(0, 0.3, (5, inputs)).astype(np.float32)
+    mirrored = np.c_[seen[:, :4], seen[:, 9:14], seen[:, 4:9], seen[:, 14:]]
+
+    def act(which, obs):
+        return onnxruntime.InferenceSession(policy_to_onnx(which)).run(None, {"obs": obs})[0]
+
+    assert act(swapped, mirrored) == pytest.approx(np.roll(act(policy, seen), 2, axis=1), abs=1e-6)
 
 
 def test_rating_pairs_each_window_with_its_newest_state(counting):
@@ -178,7 +205,7 @@ def test_vae_trained_on_a_server_feeds_a_controller(tmp_path, sockets, env_addre
         env=env_address, env_replicas=1, device="cpu", threads=2, runs=tmp_path / "store"
     )
     service = TrainingService(options.runs, EncoderJobs(options, Runtime(CPU)))
-    server, _ = start_server(address := f"unix:{sockets}/vision-jobs", [service])
+    server = start_server(address := f"unix:{sockets}/vision-jobs", [service])
     remote = ["--server", address, "--out"]
     evolane(
         "encoder",

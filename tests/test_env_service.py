@@ -209,7 +209,7 @@ def test_rollout_survives_restarts_of_env_and_vision(sockets):
 
         def disturb(which=which, restart=restart, progress=progress):
             progress.get()
-            servers[which].stop(0).wait()
+            servers[which].stop(0)
             servers[which] = restart()  # with an empty model cache
 
         before, thread = servers[which], threading.Thread(target=disturb)

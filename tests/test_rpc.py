@@ -1,8 +1,10 @@
 """What every service has in common."""
 
+import asyncio
 import queue
 import re
 import socket
+import time
 import tomllib
 import urllib.request
 from pathlib import Path
@@ -16,13 +18,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from support import linear_policy, refused, serve_env
 
 from evolane.children import start_child
-from evolane.errors import EvolaneError, InputError
+from evolane.errors import EvolaneError, InputError, UnreachableError
 from evolane.rollouts import Rollouts
 from evolane.rpc.client import connect
+from evolane.rpc.exchange import Exchange
 from evolane.rpc.server import start_server
 from evolane.spec.task import TaskSpec
-from evolane.v1.env_pb2 import DescribeRequest, StepRequest
+from evolane.v1.env_pb2 import DescribeRequest, StepRequest, StepResponse
 from evolane.v1.env_pb2_grpc import EnvStub
+from evolane_env.service import EnvService
 
 ROOT = Path(__file__).parent.parent
 
@@ -50,10 +54,28 @@ def test_health_answers_while_further_calls_are_refused(sockets):
     server.stop(0)
 
 
+def test_stream_gives_up_on_a_reply_that_never_comes(sockets):
+    class Hanging(EnvService):
+        async def Step(self, requests, context):
+            async for request in requests:
+                if not request.HasField("reset"):
+                    await asyncio.Event().wait()
+                yield StepResponse()
+
+    server = start_server(address := f"unix:{sockets}/hanging", [Hanging(1, "")])
+    stream = Exchange(EnvStub(connect(address)).Step, patience=0.5)
+    stream.ask(StepRequest(reset={}))
+    time.sleep(1)  # a caller may pause for as long as it likes
+    stream.ask(StepRequest(reset={}))
+    with pytest.raises(UnreachableError, match="no reply"):
+        stream.ask(StepRequest(actions={}))
+    server.stop(0)
+
+
 def test_second_server_cannot_share_a_port():
-    server, port = start_server("127.0.0.1:0", [])
+    server = start_server("127.0.0.1:0", [])
     with pytest.raises(EvolaneError, match="in use"):
-        start_server(f"127.0.0.1:{port}", [])
+        start_server(f"127.0.0.1:{server.port}", [])
     server.stop(0)
 
 

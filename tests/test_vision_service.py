@@ -1,5 +1,6 @@
 """Serving: models by hash, checks on uploads, and batching."""
 
+import asyncio
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +14,11 @@ from onnx import helper, numpy_helper
 from prometheus_client import REGISTRY
 from support import handmade_encoder, linear_policy, refused, serve_env, wait_until
 
-from evolane.errors import EvolaneError, StoppedError
+from evolane.errors import EvolaneError
 from evolane.rollouts import Rollouts
 from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.client import connect, patiently
+from evolane.rpc.loop import on_loop
 from evolane.rpc.server import start_server
 from evolane.spec.load import DEFAULT_ENCODER
 from evolane.spec.task import TaskSpec
@@ -57,13 +59,13 @@ class HeldModel(Model):
 
 def submit_in_order(batcher, model, *requests):
     """The first request takes the only core, and the others queue behind it."""
-    pool, futures = ThreadPoolExecutor(len(requests)), []
-    for levels, *wanted in requests:
+    futures = []
+    for levels in requests:
         count, queued = len(levels), batcher.queued_frames
         request = Request(
-            model, flat(*levels), np.zeros((count, 0), np.uint8), np.ones(count, bool), *wanted
+            model, flat(*levels), np.zeros((count, 0), np.uint8), np.ones(count, bool)
         )
-        futures.append(pool.submit(batcher.encode, request))
+        futures.append(on_loop(batcher.encode(request)))
         wait_until(lambda q=queued: batcher.queued_frames > q if futures[1:] else model.batches)
     return futures
 
@@ -174,23 +176,32 @@ def test_malformed_request_is_refused(vision, fields, message):
 
 def test_waiting_requests_share_a_batch_of_bounded_size():
     model, levels = HeldModel(), [[1], [2, 3], [4, 5], [6, 7, 8, 9, 10, 11]]
-    futures = submit_in_order(Batcher(BatchLimits(frames=4), 1), model, *[(own,) for own in levels])
+    futures = submit_in_order(Batcher(BatchLimits(frames=4), 1), model, *levels)
     model.release.set()
     assert [features(future) for future in futures] == levels
     assert model.batches == [[1], [2, 3, 4, 5], [6, 7, 8, 9], [10, 11]]
 
 
-@pytest.mark.parametrize(
-    ("odd", "error"), [(([3], lambda: False), StoppedError), (([255],), RuntimeError)]
-)
 @pytest.mark.parametrize("place", [1, 2])
-def test_cancelled_or_failing_request_leaves_the_rest_of_its_batch_intact(odd, error, place):
-    model, requests = HeldModel(), [([1],), ([2],), ([4],)]
-    requests.insert(place, odd)
+def test_failing_request_leaves_the_rest_of_its_batch_intact(place):
+    model, requests = HeldModel(), [[1], [2], [4]]
+    requests.insert(place, [255])
     futures = submit_in_order(Batcher(BatchLimits(), 1), model, *requests)
     model.release.set()
-    assert isinstance(futures.pop(place).exception(), error)
+    assert isinstance(futures.pop(place).exception(), RuntimeError)
     assert [features(future) for future in futures] == [[1], [2], [4]]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2], ids=["running", "oldest waiting", "behind it"])
+def test_cancelled_request_leaves_the_rest_of_its_batch_intact(place):
+    model, requests = HeldModel(), [[1], [2], [3], [4]]
+    futures = submit_in_order(Batcher(BatchLimits(), 1), model, *requests)
+    futures.pop(place).cancel()
+    on_loop(asyncio.sleep(0)).result()  # the cancellation is ahead of this in the loop's queue
+    model.release.set()
+    del requests[place]
+    assert [features(future) for future in futures] == requests
+    assert model.batches == [[1], [level for (level,) in requests if level != 1]]
 
 
 def test_many_callers_and_two_models_each_get_their_own_answer():
@@ -204,7 +215,7 @@ def test_many_callers_and_two_models_each_get_their_own_answer():
         request = Request(
             models[level % 2], flat(level % 256), np.zeros((1, 0), np.uint8), np.ones(1, bool)
         )
-        return batcher.encode(request)[0].item()
+        return on_loop(batcher.encode(request)).result()[0].item()
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(call, range(2000))) == [n % 256 * (1 + n % 2) for n in range(2000)]
@@ -214,14 +225,14 @@ def test_many_callers_and_two_models_each_get_their_own_answer():
 def serve_held(address, model, batcher):
     cache = ModelCache(Runtime(CPU))
     cache._models[model.digest] = model
-    return start_server(address, [VisionService(cache, batcher)])[0]
+    return start_server(address, [VisionService(cache, batcher)])
 
 
 def test_full_queue_answers_resource_exhausted_and_callers_back_off(sockets):
     model, batcher = HeldModel(), Batcher(BatchLimits(queued=2), 1)
     server = serve_held(address := f"unix:{sockets}/queue", model, batcher)
     stub, attempts = VisionStub(connect(address)), []
-    submit_in_order(batcher, model, ([1],), ([2, 3],))
+    submit_in_order(batcher, model, [1], [2, 3])
     request = EncodeRequest(model=model.digest, frames=to_message(flat(9)))
     with refused("queue", grpc.StatusCode.RESOURCE_EXHAUSTED):
         stub.Encode(request)

@@ -1,9 +1,10 @@
 """The `Training` gRPC service."""
 
+import asyncio
 import json
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,12 +16,14 @@ from evolane import store
 from evolane.children import start_child
 from evolane.errors import BusyError, EvolaneError, InputError, NotFoundError
 from evolane.files import write_file
+from evolane.rpc.server import Context
 from evolane.v1 import training_pb2 as messages
 from evolane.v1 import training_pb2_grpc
 
 MAX_RUNS = 8
 _MAX_SPEC_CHARACTERS = 2**20
 _CHUNK_BYTES = 2**20
+_WATCH_SECONDS = 0.05
 
 _ACTIVE = Gauge("evolane_runs_active", "Runs in progress")
 _ENDED = Counter("evolane_runs_ended", "Runs that have ended", ["status"])
@@ -51,7 +54,6 @@ class _Run:
     def __init__(self, folder: Path, kind: JobKind, lock: FileLock) -> None:
         self._folder, self._lock = folder, lock
         self._process = start_child(kind.module, [folder, json.dumps(kind.settings)])
-        self.changed = threading.Condition()
         self.progress = messages.WatchResponse()
         self.ended = False
         self._cancelled = False
@@ -59,18 +61,15 @@ class _Run:
         threading.Thread(target=self._follow, daemon=True).start()
 
     def cancel(self) -> None:
-        with self.changed:
-            self._cancelled = True
-            if self.progress.stage:  # before its first word, it has no handler for the signal
-                self._process.terminate()
+        self._cancelled = True
+        if self.progress.stage:  # before its first word, it has no handler for the signal
+            self._process.terminate()
 
     def _follow(self) -> None:
         try:
             with self._process as process:
                 for line in process.stdout or ():
-                    with self.changed:
-                        self.progress = messages.WatchResponse(**json.loads(line))
-                        self.changed.notify_all()
+                    self.progress = messages.WatchResponse(**json.loads(line))
                     if self._cancelled:
                         process.terminate()
                 code = process.wait()
@@ -82,9 +81,7 @@ class _Run:
         finally:
             self._lock.release()
             _ACTIVE.dec()
-            with self.changed:
-                self.ended = True
-                self.changed.notify_all()
+            self.ended = True
 
 
 class TrainingService(training_pb2_grpc.TrainingServicer):
@@ -95,7 +92,7 @@ class TrainingService(training_pb2_grpc.TrainingServicer):
         self._runs: dict[str, _Run] = {}
         self._launching = threading.Lock()
 
-    def add_to(self, server: grpc.Server) -> None:
+    def add_to(self, server: grpc.aio.Server) -> None:
         training_pb2_grpc.add_TrainingServicer_to_server(self, server)
 
     def _existing(self, run_id: str) -> Path:
@@ -129,52 +126,41 @@ class TrainingService(training_pb2_grpc.TrainingServicer):
                 lock.release()
                 raise
 
-    def Start(
-        self, request: messages.StartRequest, context: grpc.ServicerContext
-    ) -> messages.StartResponse:
+    def Start(self, request: messages.StartRequest, context: Context) -> messages.StartResponse:
         if len(request.spec_toml) > _MAX_SPEC_CHARACTERS:
             raise InputError(f"a spec has at most {_MAX_SPEC_CHARACTERS} characters")
         self._launch(request.run_id, self._kind.prepare(request.spec_toml, request.files), new=True)
         return messages.StartResponse()
 
-    def Resume(
-        self, request: messages.ResumeRequest, context: grpc.ServicerContext
-    ) -> messages.ResumeResponse:
+    def Resume(self, request: messages.ResumeRequest, context: Context) -> messages.ResumeResponse:
         spec_toml = (self._existing(request.run_id) / store.SPEC).read_text("utf-8-sig")
         budget = {field.name: v for field, v in request.ListFields() if field.name != "run_id"}
         files = {store.SPEC: self._kind.extend(spec_toml, budget).encode()}
         self._launch(request.run_id, files, new=False)
         return messages.ResumeResponse()
 
-    def Watch(
-        self, request: messages.WatchRequest, context: grpc.ServicerContext
-    ) -> Iterator[messages.WatchResponse]:
+    async def Watch(
+        self, request: messages.WatchRequest, context: Context
+    ) -> AsyncIterator[messages.WatchResponse]:
         folder, run = self._existing(request.run_id), self._runs.get(request.run_id)
         sent = None
         while run and not run.ended:
-            with run.changed:
-                if run.progress is sent and not run.ended:
-                    run.changed.wait(timeout=1)
-                latest = run.progress
-            if not context.is_active():
-                return
-            if latest is not sent:
-                yield (sent := latest)
+            if run.progress is not sent:
+                yield (sent := run.progress)
+            await asyncio.sleep(_WATCH_SECONDS)
         yield messages.WatchResponse(result_json=json.dumps(store.read_result(folder)))
 
-    def Cancel(
-        self, request: messages.CancelRequest, context: grpc.ServicerContext
-    ) -> messages.CancelResponse:
+    def Cancel(self, request: messages.CancelRequest, context: Context) -> messages.CancelResponse:
         self._existing(request.run_id)
         if run := self._runs.get(request.run_id):
             run.cancel()
         return messages.CancelResponse()
 
-    def Fetch(
-        self, request: messages.FetchRequest, context: grpc.ServicerContext
-    ) -> Iterator[messages.FetchResponse]:
+    async def Fetch(
+        self, request: messages.FetchRequest, context: Context
+    ) -> AsyncIterator[messages.FetchResponse]:
         for path in sorted(self._existing(request.run_id).iterdir()):
             if path.is_file() and not path.name.startswith(".") and path.name != store.DATASET:
                 with path.open("rb") as file:
-                    while chunk := file.read(_CHUNK_BYTES):
+                    while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
                         yield messages.FetchResponse(name=path.name, chunk=chunk)

@@ -1,12 +1,17 @@
-"""A gRPC server with health checking, reflection, metrics and plain errors."""
+"""A gRPC server with health checking, reflection, metrics and plain errors.
 
+It is grpc.aio's, on which a streamed message costs half as much. Streaming methods are async
+generators. A plain method gets a thread, and may block.
+"""
+
+import asyncio
+import inspect
 import ipaddress
 import logging
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import grpc
@@ -14,11 +19,11 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import Counter, Histogram
 
-from evolane.errors import BusyError, EvolaneError, InputError, StoppedError
+from evolane.errors import BusyError, EvolaneError, InputError
+from evolane.rpc.loop import on_loop
 from evolane.rpc.protocol import KEEPALIVE_MS, SHARED_OPTIONS, STATUS_OF
 
 MAX_CALLS = 128
-_SPARE_THREADS = 8  # for health checks and refusals
 _CONNECTION_AGE_MS = 30_000
 
 _CALLS = Counter("evolane_rpc_calls", "Finished calls", ["method", "status"])
@@ -26,27 +31,51 @@ _SECONDS = Histogram("evolane_rpc_seconds", "Duration of calls", ["method"])
 _log = logging.getLogger(__name__)
 
 
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
 class Servicer(Protocol):
     name: str
 
-    def add_to(self, server: grpc.Server) -> None: ...
+    def add_to(self, server: grpc.aio.Server) -> None: ...
 
 
-class _Guard(grpc.ServerInterceptor):
+class _Guard(grpc.aio.ServerInterceptor):
     """Bounds the calls in progress, counts them, and turns our errors into statuses."""
 
     def __init__(self, max_calls: int) -> None:
         self._max_calls = max_calls
-        self._places = threading.Semaphore(max_calls)
+        self._calls = 0
         self._handlers: dict[str, Any] = {}
 
-    def intercept_service(self, continuation: Callable[..., Any], details: Any) -> Any:
+    async def intercept_service(self, continuation: Callable[..., Any], details: Any) -> Any:
         if details.method not in self._handlers:
-            handler = continuation(details)
+            handler = await continuation(details)
             if handler is None or not details.method.startswith("/evolane."):
                 return handler
             self._handlers[details.method] = self._wrap(handler, details.method)
         return self._handlers[details.method]
+
+    @asynccontextmanager
+    async def _guarded(self, method: str, context: Context) -> AsyncIterator[None]:
+        self._calls += 1
+        status, start = grpc.StatusCode.CANCELLED, time.perf_counter()
+        try:
+            if self._calls > self._max_calls:
+                raise BusyError(f"the service already has {self._max_calls} calls in progress")
+            yield
+            status = grpc.StatusCode.OK
+        except grpc.aio.BaseError:
+            pass  # the caller went away during a write
+        except Exception as error:
+            known = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
+            if (status := next(known, grpc.StatusCode.INTERNAL)) is grpc.StatusCode.INTERNAL:
+                _log.exception("%s failed", method)
+            await context.abort(status, str(error)[:2000])
+        finally:
+            self._calls -= 1
+            _CALLS.labels(method, status.name).inc()
+            _SECONDS.labels(method).observe(time.perf_counter() - start)
 
     def _wrap(self, handler: Any, method: str) -> Any:
         kind = next(
@@ -54,43 +83,19 @@ class _Guard(grpc.ServerInterceptor):
         )
         serve = getattr(handler, kind)
         method = method.removeprefix("/evolane.v1.")
-        succeeded, seconds = _CALLS.labels(method, "OK"), _SECONDS.labels(method)
 
-        @contextmanager
-        def guarded(context: grpc.ServicerContext) -> Iterator[None]:
-            admitted, start = self._places.acquire(blocking=False), time.perf_counter()
-            try:
-                if not admitted:
-                    raise BusyError(f"the service already has {self._max_calls} calls in progress")
-                yield
-                succeeded.inc()
-            except Exception as error:
-                status = _status(error)
-                _CALLS.labels(method, status.name).inc()
-                if status is grpc.StatusCode.INTERNAL:
-                    _log.exception("%s failed", method)
-                context.abort(status, str(error)[:2000])
-            finally:
-                seconds.observe(time.perf_counter() - start)
-                if admitted:
-                    self._places.release()
+        async def unary(request: Any, context: Context) -> Any:
+            async with self._guarded(method, context):
+                if inspect.iscoroutinefunction(serve):
+                    return await serve(request, context)
+                return await asyncio.to_thread(serve, request, context)
 
-        def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            with guarded(context):
-                return serve(request, context)
-
-        def streaming(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with guarded(context):
-                yield from serve(request, context)
+        async def streaming(request: Any, context: Context) -> None:
+            async with self._guarded(method, context), aclosing(serve(request, context)) as replies:
+                async for reply in replies:
+                    await context.write(reply)
 
         return handler._replace(**{kind: streaming if handler.response_streaming else unary})
-
-
-def _status(error: Exception) -> grpc.StatusCode:
-    if isinstance(error, StoppedError | grpc.RpcError):
-        return grpc.StatusCode.CANCELLED
-    known = (status for kind, status in STATUS_OF.items() if isinstance(error, kind))
-    return next(known, grpc.StatusCode.INTERNAL)
 
 
 def _require_local(address: str) -> None:
@@ -110,27 +115,34 @@ def _require_local(address: str) -> None:
         )
 
 
-def start_server(
-    address: str, servicers: Sequence[Servicer], max_calls: int = MAX_CALLS
-) -> tuple[grpc.Server, int]:
-    """Returns the running server and its port. Warm up first: it reports SERVING at once."""
+@dataclass(frozen=True)
+class Server:
+    _server: grpc.aio.Server
+    port: int
+
+    def stop(self, grace_seconds: float) -> None:
+        on_loop(self._server.stop(grace_seconds)).result()
+
+
+def start_server(address: str, servicers: Sequence[Servicer], max_calls: int = MAX_CALLS) -> Server:
+    """Warm up first: it reports SERVING at once."""
     _require_local(address)
+    return on_loop(_start(address, servicers, max_calls)).result()
+
+
+async def _start(address: str, servicers: Sequence[Servicer], max_calls: int) -> Server:
     options = [
         ("grpc.so_reuseport", 0),  # or a second server would share the port without a word
         ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
         # Clients look for new replicas only when a connection ends. Calls in progress go on.
         ("grpc.max_connection_age_ms", _CONNECTION_AGE_MS),
     ]
-    server = grpc.server(
-        ThreadPoolExecutor(max_calls + _SPARE_THREADS),
-        interceptors=[_Guard(max_calls)],
-        options=[*SHARED_OPTIONS, *options],
-    )
-    checker = health.HealthServicer()
+    server = grpc.aio.server(interceptors=[_Guard(max_calls)], options=[*SHARED_OPTIONS, *options])
+    checker = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checker, server)
     for servicer in servicers:
         servicer.add_to(server)
-        checker.set(servicer.name, health_pb2.HealthCheckResponse.SERVING)
+        await checker.set(servicer.name, health_pb2.HealthCheckResponse.SERVING)
     names = [servicer.name for servicer in servicers]
     reflection.enable_server_reflection(
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
@@ -139,5 +151,5 @@ def start_server(
         port = server.add_insecure_port(address)
     except RuntimeError as error:
         raise EvolaneError(f"cannot listen on {address}; is it in use?") from error
-    server.start()
-    return server, port
+    await server.start()
+    return Server(server, port)

@@ -59,7 +59,7 @@ def run_service(
     if options.child_of:
         exit_with_parent(remove=options.child_of)
     try:
-        server, _ = start_server(options.listen, build(options))
+        server = start_server(options.listen, build(options))
         if options.metrics_port:
             start_http_server(options.metrics_port, "127.0.0.1")
     except (EvolaneError, OSError) as error:
@@ -69,4 +69,4 @@ def run_service(
         signal.signal(number, lambda *_: stopping.set())
     print(f"serving on {options.listen}", flush=True)
     stopping.wait()
-    server.stop(_DRAIN_SECONDS).wait()
+    server.stop(_DRAIN_SECONDS)

@@ -1,9 +1,9 @@
 """The `Env` gRPC service."""
 
-import queue
+import asyncio
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -15,6 +15,8 @@ from evolane.errors import InputError
 from evolane.policy.format import dense_policy, pack
 from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.client import connect
+from evolane.rpc.loop import on_loop
+from evolane.rpc.server import Context
 from evolane.spec.task import TaskSpec
 from evolane.v1 import env_pb2, env_pb2_grpc
 from evolane.v1.vision_pb2_grpc import VisionStub
@@ -29,6 +31,8 @@ _EPISODES = Counter("evolane_env_episodes", "Finished episodes", ["engine", "end
 
 _REPORT_SECONDS = 0.25
 _EPISODES_PER_RESPONSE = 1000
+
+_Report = list[env_pb2.Episode] | Exception | None  # None when a group has played its last
 
 
 def warm_up() -> None:
@@ -54,7 +58,7 @@ class EnvService(env_pb2_grpc.EnvServicer):
         self._pools = {False: ThreadPoolExecutor(threads), True: ThreadPoolExecutor(2 * threads)}
         self._vision = VisionStub(connect(vision)) if vision else None
 
-    def add_to(self, server: grpc.Server) -> None:
+    def add_to(self, server: grpc.aio.Server) -> None:
         env_pb2_grpc.add_EnvServicer_to_server(self, server)
 
     def _open(self, message: env_pb2.Task) -> tuple[TaskSpec, RemoteEncoder | None]:
@@ -71,7 +75,7 @@ class EnvService(env_pb2_grpc.EnvServicer):
         return task, RemoteEncoder.upload(self._vision, onnx)
 
     def Describe(
-        self, request: env_pb2.DescribeRequest, context: grpc.ServicerContext
+        self, request: env_pb2.DescribeRequest, context: Context
     ) -> env_pb2.DescribeResponse:
         task, encoder = self._open(request.task)
         shape = observation_shape(task, encoder)
@@ -87,23 +91,24 @@ class EnvService(env_pb2_grpc.EnvServicer):
             observation_high=to_message(high),
         )
 
-    def Rollout(
-        self, request: env_pb2.RolloutRequest, context: grpc.ServicerContext
-    ) -> Iterator[env_pb2.RolloutResponse]:
-        task, encoder = self._open(request.task)
-        rollout = Rollout(request, task, encoder)
+    async def Rollout(
+        self, request: env_pb2.RolloutRequest, context: Context
+    ) -> AsyncIterator[env_pb2.RolloutResponse]:
+        task, encoder = await asyncio.to_thread(self._open, request.task)
+        rollout = await asyncio.to_thread(Rollout, request, task, encoder)
         sizes = rollout.group_sizes(self._threads)
         heavy = request.record_frames or request.record_video or request.record_sensors
         # Bounded, so that a slow reader holds the worlds back and recordings do not pile up.
-        batches: queue.Queue[list[env_pb2.Episode] | Exception | None] = queue.Queue(len(sizes))
+        batches: asyncio.Queue[_Report] = asyncio.Queue(len(sizes))
         closed = threading.Event()
-        context.add_callback(closed.set)
 
-        def send(item: list[env_pb2.Episode] | Exception | None) -> None:
+        def send(report: _Report) -> None:
+            sending = on_loop(batches.put(report))
             while not closed.is_set():
-                with suppress(queue.Full):
-                    batches.put(item, timeout=0.1)
-                    return
+                with suppress(TimeoutError):
+                    return sending.result(timeout=0.1)
+            sending.cancel()
+            return None
 
         def play(size: int) -> None:
             try:
@@ -116,38 +121,45 @@ class EnvService(env_pb2_grpc.EnvServicer):
 
         for size in sizes:
             self._pools[encoder is not None].submit(play, size)
-        playing = len(sizes)
-        while playing and not closed.is_set():
-            with suppress(queue.Empty):
-                batch = batches.get(timeout=_REPORT_SECONDS)
-                if isinstance(batch, Exception):
-                    raise batch
-                if batch is None:
-                    playing -= 1
-                    continue
-                _STEPS.labels(task.engine).inc(sum(episode.steps for episode in batch))
-                for episode in batch:
-                    _EPISODES.labels(task.engine, episode.ending).inc()
-                yield env_pb2.RolloutResponse(episodes=batch)
+        try:
+            for _ in sizes:
+                while (batch := await batches.get()) is not None:
+                    if isinstance(batch, Exception):
+                        raise batch
+                    _STEPS.labels(task.engine).inc(sum(episode.steps for episode in batch))
+                    _count_episodes(task, batch)
+                    yield env_pb2.RolloutResponse(episodes=batch)
+        finally:
+            closed.set()
 
-    def Step(
-        self, requests: Iterator[env_pb2.StepRequest], context: grpc.ServicerContext
-    ) -> Iterator[env_pb2.StepResponse]:
+    async def Step(
+        self, requests: AsyncIterator[env_pb2.StepRequest], context: Context
+    ) -> AsyncIterator[env_pb2.StepResponse]:
         stepped = None
-        for request in requests:
+        async for request in requests:
             if request.HasField("reset"):
-                task, encoder = self._open(request.reset.task)
-                stepped = SteppedWorlds(task, encoder, request.reset.worlds, request.reset.seed)
+                reset = request.reset
+                task, encoder = await asyncio.to_thread(self._open, reset.task)
+                stepped = SteppedWorlds(task, encoder, reset.worlds, reset.seed)
                 steps = _STEPS.labels(task.engine)
-                yield stepped.reset()
+                yield await asyncio.to_thread(stepped.reset)
             elif stepped is None:
                 raise InputError("a Step stream must begin with a reset")
             else:
-                response = stepped.step(from_message(request.actions, "actions"))
+                actions = from_message(request.actions, "actions")
+                response = (
+                    stepped.step(actions)
+                    if stepped.is_quick
+                    else await asyncio.to_thread(stepped.step, actions)
+                )
                 steps.inc(stepped.worlds.size)
-                for episode in response.episodes:
-                    _EPISODES.labels(task.engine, episode.ending).inc()
+                _count_episodes(task, response.episodes)
                 yield response
+
+
+def _count_episodes(task: TaskSpec, episodes: Iterable[env_pb2.Episode]) -> None:
+    for episode in episodes:
+        _EPISODES.labels(task.engine, episode.ending).inc()
 
 
 def _batched(episodes: Iterator[env_pb2.Episode], most: int) -> Iterator[list[env_pb2.Episode]]:

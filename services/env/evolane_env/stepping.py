@@ -12,6 +12,7 @@ from evolane_env.observer import Observer
 from evolane_env.worlds import Worlds, checked_actions
 
 _MAX_WORLDS = {"lanes": 4096, "stock": 256}
+_QUICK_WORLDS = 256
 
 
 class SteppedWorlds:
@@ -22,6 +23,10 @@ class SteppedWorlds:
             )
         self.worlds = Worlds(task, size)
         self._observer = Observer(self.worlds, encoder)
+        # Such a step takes under a millisecond, and is not worth handing to another thread.
+        self.is_quick = (
+            task.engine == "lanes" and task.input.startswith("sensors") and size <= _QUICK_WORLDS
+        )
         self._all = np.arange(size)
         self._next_seeds = np.uint64(seed) + np.arange(size, dtype=np.uint64)
 

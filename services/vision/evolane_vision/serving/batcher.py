@@ -1,21 +1,20 @@
 """Merges waiting requests for one model into batches.
 
-There are no worker threads. A caller that finds a core free takes the oldest requests, runs them
-on its own thread, and hands the core on, so a request that needs no merging changes no threads.
+All of it runs on the server's event loop, except `_run`, which has a thread for each core.
 """
 
-import threading
-import time
+import asyncio
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from prometheus_client import Gauge, Histogram
 
-from evolane.errors import BusyError, InputError, StoppedError
+from evolane.errors import BusyError, InputError
 from evolane_vision.serving.model import Bytes, Features, Model
 
 _BATCH = Histogram(
@@ -31,109 +30,100 @@ class BatchLimits:
     queued: int = 8192
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True)
 class Request:
     model: Model
     frames: Bytes
     memory: Bytes
     is_first: NDArray[np.bool_]
-    is_wanted: Callable[[], bool] = lambda: True
-    outcome: tuple[Features, Bytes] | Exception | None = None
-    # Held until the request has an outcome, or until it is its turn to lead a batch.
-    signal: threading.Lock = field(default_factory=threading.Lock)
+
+
+Answer = tuple[Features, Bytes]
+_Entry = tuple[Request, asyncio.Future[Answer]]
 
 
 class Batcher:
     def __init__(self, limits: BatchLimits, cores: int) -> None:
         self._limits = limits
+        self._pool = ThreadPoolExecutor(cores)
         self._free_cores = cores
-        self._queue: deque[Request] = deque()
-        self._lock = threading.Lock()
-        self._gathering = False
-        self._merged_last = False
+        self._queue: deque[_Entry] = deque()
+        self._gathering: asyncio.TimerHandle | None = None
+        self._has_company = False
         self.queued_frames = 0
         _QUEUED.set_function(lambda: self.queued_frames)
 
-    def encode(self, request: Request) -> tuple[Features, Bytes]:
-        count = len(request.frames)
-        if count > self._limits.queued:
-            raise InputError(f"a request holds at most {self._limits.queued} frames, not {count}")
-        request.signal.acquire()
-        with self._lock:
-            if leads := self._free_cores > 0 and not self._gathering:
+    async def encode(self, request: Request) -> Answer:
+        count, limits, loop = len(request.frames), self._limits, asyncio.get_running_loop()
+        if count > limits.queued:
+            raise InputError(f"a request holds at most {limits.queued} frames, not {count}")
+        if self.queued_frames + count > limits.queued:
+            raise BusyError(f"the encoder's queue of {limits.queued} frames is full")
+        answer: asyncio.Future[Answer] = loop.create_future()
+        self._queue.append((request, answer))
+        self.queued_frames += count
+        # Waiting pays only for a small batch, and only while other callers are about.
+        if 4 * self.queued_frames >= limits.frames or not self._has_company:
+            self._start_batches()
+        elif not self._gathering:
+            self._gathering = loop.call_later(limits.wait, self._start_batches)
+        return await answer
+
+    def _start_batches(self) -> None:
+        if self._gathering:
+            self._gathering.cancel()
+            self._gathering = None
+        while self._free_cores and self._queue:
+            if batch := self._take_batch():
                 self._free_cores -= 1
-                # Waiting pays only for a small request, and only while others are about.
-                small = 4 * count <= self._limits.frames
-                gathers = self._gathering = small and self._merged_last and self._limits.wait > 0
-            elif self.queued_frames + count > self._limits.queued:
-                raise BusyError(f"the encoder's queue of {self._limits.queued} frames is full")
+                self._has_company = len(batch) > 1
+                self._pool.submit(self._work, batch, asyncio.get_running_loop())
+
+    def _take_batch(self) -> list[_Entry]:
+        """The oldest request, and later ones that fit beside it, less those that were cancelled."""
+        batch, passed_over = [self._queue.popleft()], []
+        room = self._limits.frames - len(batch[0][0].frames)
+        while room > 0 and self._queue:
+            request, _ = entry = self._queue.popleft()
+            if request.model is batch[0][0].model and len(request.frames) <= room:
+                batch.append(entry)
+                room -= len(request.frames)
             else:
-                self._queue.append(request)
-                self.queued_frames += count
-        if not leads:
-            request.signal.acquire()
-        elif gathers:
-            time.sleep(self._limits.wait)
-        if request.outcome is None:
-            self._lead(request, leads and gathers)
-        if isinstance(request.outcome, Exception):
-            raise request.outcome
-        assert request.outcome is not None
-        return request.outcome
+                passed_over.append(entry)
+        self._queue.extendleft(reversed(passed_over))
+        self.queued_frames -= self._limits.frames - room
+        return [(request, answer) for request, answer in batch if not answer.cancelled()]
 
-    def _lead(self, leader: Request, gathered: bool) -> None:
-        batch, room = [leader], self._limits.frames - len(leader.frames)
-        with self._lock:
-            if gathered:
-                self._gathering = False
-            for request in list(self._queue) if room > 0 else ():
-                if request.model is leader.model and len(request.frames) <= room:
-                    self._dequeue(request)
-                    batch.append(request)
-                    room -= len(request.frames)
-            self._merged_last = len(batch) > 1
-            self._hand_on_free_cores()
-        try:
-            self._run(batch)
-        finally:
-            with self._lock:
-                self._free_cores += 1
-                self._hand_on_free_cores()
-            for request in batch[1:]:
-                request.signal.release()
+    def _work(self, batch: list[_Entry], loop: asyncio.AbstractEventLoop) -> None:
+        outcomes = self._run([request for request, _ in batch])
+        loop.call_soon_threadsafe(self._finish, [answer for _, answer in batch], outcomes)
 
-    def _dequeue(self, request: Request) -> None:
-        self._queue.remove(request)
-        self.queued_frames -= len(request.frames)
+    def _finish(
+        self, answers: list[asyncio.Future[Answer]], outcomes: list[Answer | Exception]
+    ) -> None:
+        for answer, outcome in zip(answers, outcomes, strict=True):
+            if answer.cancelled():
+                continue
+            if isinstance(outcome, Exception):
+                answer.set_exception(outcome)
+            else:
+                answer.set_result(outcome)
+        self._free_cores += 1
+        if not self._gathering:
+            self._start_batches()
 
-    def _hand_on_free_cores(self) -> None:
-        while self._free_cores and self._queue and not self._gathering:
-            self._free_cores -= 1
-            self._dequeue(oldest := self._queue[0])
-            oldest.signal.release()
-
-    def _run(self, batch: list[Request]) -> None:
-        for request in batch:
-            if not request.is_wanted():
-                request.outcome = StoppedError()
-        batch = [request for request in batch if request.outcome is None]
-        if not batch:
-            return
+    def _run(self, batch: list[Request]) -> list[Answer | Exception]:
         try:
             features, memory = self._infer(batch)
         except Exception as error:
             if len(batch) == 1:
-                batch[0].outcome = error
-            else:  # find the request at fault, and spare the others
-                for request in batch:
-                    self._run([request])
-            return
-        start = 0
-        for request in batch:
-            end = start + len(request.frames)
-            request.outcome, start = (features[start:end], memory[start:end]), end
+                return [error]
+            # Find the request at fault, and spare the others.
+            return [outcome for request in batch for outcome in self._run([request])]
+        bounds = pairwise(accumulate((len(request.frames) for request in batch), initial=0))
+        return [(features[start:end], memory[start:end]) for start, end in bounds]
 
-    def _infer(self, batch: list[Request]) -> tuple[Features, Bytes]:
+    def _infer(self, batch: list[Request]) -> Answer:
         frames = _join([request.frames for request in batch])
         memory = _join([request.memory for request in batch])
         is_first = _join([request.is_first for request in batch])

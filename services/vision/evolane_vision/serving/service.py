@@ -1,12 +1,14 @@
 """The `Vision` gRPC service."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import AsyncIterator
 
 import grpc
 import numpy as np
 
 from evolane.errors import InputError
 from evolane.rpc.arrays import expect, from_message, put_array
+from evolane.rpc.server import Context
 from evolane.v1 import vision_pb2, vision_pb2_grpc
 from evolane.walker import FRAME_SIZE
 from evolane_vision.serving.batcher import Batcher, Request
@@ -20,11 +22,11 @@ class VisionService(vision_pb2_grpc.VisionServicer):
         self._models = models
         self._batcher = batcher
 
-    def add_to(self, server: grpc.Server) -> None:
+    def add_to(self, server: grpc.aio.Server) -> None:
         vision_pb2_grpc.add_VisionServicer_to_server(self, server)
 
     def Upload(
-        self, request: vision_pb2.UploadRequest, context: grpc.ServicerContext
+        self, request: vision_pb2.UploadRequest, context: Context
     ) -> vision_pb2.UploadResponse:
         model = self._models.add(request.onnx)
         return vision_pb2.UploadResponse(
@@ -35,12 +37,12 @@ class VisionService(vision_pb2_grpc.VisionServicer):
             provider=model.runtime.provider,
         )
 
-    def Encode(
-        self, request: vision_pb2.EncodeRequest, context: grpc.ServicerContext
+    async def Encode(
+        self, request: vision_pb2.EncodeRequest, context: Context
     ) -> vision_pb2.EncodeResponse:
-        onnx = request.onnx
-        model = self._models.add(onnx) if onnx else self._models.get(request.model)
-        if model.digest != request.model:
+        if not (onnx := request.onnx):
+            model = self._models.get(request.model)
+        elif (model := await asyncio.to_thread(self._models.add, onnx)).digest != request.model:
             raise InputError("model is not the SHA-256 of onnx")
         frames = from_message(request.frames, "frames")
         count = max(len(frames), 1) if frames.ndim == 3 else 1
@@ -56,16 +58,14 @@ class VisionService(vision_pb2_grpc.VisionServicer):
         else:
             memory = np.zeros((count, model.memory_bytes), np.uint8)
 
-        features, memory = self._batcher.encode(
-            Request(model, frames, memory, is_first, context.is_active)
-        )
+        features, memory = await self._batcher.encode(Request(model, frames, memory, is_first))
         response = vision_pb2.EncodeResponse()
         put_array(response.features, features)
         put_array(response.memory, memory)
         return response
 
-    def EncodeStream(
-        self, requests: Iterator[vision_pb2.EncodeRequest], context: grpc.ServicerContext
-    ) -> Iterator[vision_pb2.EncodeResponse]:
-        for request in requests:
-            yield self.Encode(request, context)
+    async def EncodeStream(
+        self, requests: AsyncIterator[vision_pb2.EncodeRequest], context: Context
+    ) -> AsyncIterator[vision_pb2.EncodeResponse]:
+        async for request in requests:
+            yield await self.Encode(request, context)
