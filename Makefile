@@ -22,14 +22,14 @@ stubs: $(VENV)/.test
 	$(BIN)/python tools/stubs.py
 
 bench: $(VENV)/.bench
-	for name in engine runs serving breeding; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in engine runs serving breeding sac; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: EXTRAS = cpu
 $(VENV)/.test: EXTRAS = cpu,train,dev
-$(VENV)/.bench: EXTRAS = cpu,bench
+$(VENV)/.bench: EXTRAS = cpu,train,bench
 $(VENV)/.run $(VENV)/.test $(VENV)/.bench: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$(EXTRAS)]'
 	touch $@

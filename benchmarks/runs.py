@@ -64,7 +64,7 @@ def peer_rate(pixels):
 
 
 def measure_run(*arguments):
-    """Steps/s while training and over the whole command, and the peak of all resident memory."""
+    """The result, the whole command's seconds, and the peak of all resident memory."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "evolane", "run", *arguments, "--out", folder]
         peak, started = 0, time.perf_counter()
@@ -75,7 +75,7 @@ def measure_run(*arguments):
             time.sleep(0.25)
         elapsed = time.perf_counter() - started
         result = json.loads(Path(folder, "result.json").read_text())
-    return result["env_steps"] / result["train_seconds"], result["env_steps"] / elapsed, peak
+    return result, elapsed, peak
 
 
 if __name__ == "__main__":
@@ -85,7 +85,8 @@ if __name__ == "__main__":
     }
     for preset in sys.argv[1:] or runs:
         peer = peer_rate("pixels" in preset)
-        training, whole, memory = measure_run(preset, *runs[preset])
+        result, elapsed, memory = measure_run(preset, *runs[preset])
+        training, whole = (result["env_steps"] / s for s in (result["train_seconds"], elapsed))
         print(
             f"{preset}: peer {peer:,.0f} steps/s; "
             f"training {training:,.0f} ({training / peer:.1f}x); "

@@ -2,15 +2,17 @@
 
     python -m benchmarks.serving [ENCODER.onnx]
 
-The clients share the machine's cores with the server, so their cost counts against it.
+First the clients share all cores with the server, so their cost counts against it. Then they have
+one half of the cores, and the server or bare ONNX Runtime has the other.
 """
 
 import asyncio
+import os
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import grpc
@@ -41,11 +43,24 @@ def walker_frames(count):
 
 
 @contextmanager
-def server(*options):
+def on_cores(cores):
+    """New threads and processes inherit it."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+@contextmanager
+def server(cores, *options):
     with tempfile.TemporaryDirectory() as folder:
         address = f"unix:{folder}/vision"
         arguments = ["--listen", address, "--metrics-port", 0, "--device", "cpu", *options]
-        with start_child("evolane_vision", arguments) as child:
+        with on_cores(cores):
+            child = start_child("evolane_vision", arguments)
+        with child:
             child.stdout.readline()
             try:
                 yield address, psutil.Process(child.pid)
@@ -98,32 +113,46 @@ def bare_rate(run, frames):
         return sum(pool.map(work, range(allowed_cores())))
 
 
-def main(path):
-    content = path.read_bytes()
+def compare(content, cores, client_cores):
     model, frames = Model(content, Runtime(CPU)), walker_frames(FULL)
-    with server("--max-batch", 1, "--max-wait-ms", 0) as unbatched:
-        alone, line = asyncio.run(load(*unbatched, content, model, frames[:1], 16))
-        print(f"16 clients, one frame each, no batching: {line}")
-    with server() as (address, process):
-        merged, line = asyncio.run(load(address, process, content, model, frames[:1], 16))
-        print(f"16 clients, one frame each, batching:    {line}: {merged / alone:.2f}x")
-        served, line = asyncio.run(
-            load(address, process, content, model, frames, 2 * allowed_cores())
-        )
-        print(f"full requests of {FULL} frames: {line}")
-        before = cpu_seconds(process)
+
+    def measure(served, count, clients):
+        for thread in psutil.Process().threads():  # gRPC's own threads outlive a channel
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, client_cores)
+        return asyncio.run(load(*served, content, model, frames[:count], clients))
+
+    with server(cores, "--max-batch", 1, "--max-wait-ms", 0) as unbatched:
+        alone, line = measure(unbatched, 1, 16)
+        print(f"  16 clients, one frame each, no batching: {line}")
+    with server(cores) as served:
+        merged, line = measure(served, 1, 16)
+        print(f"  16 clients, one frame each, batching:    {line}: {merged / alone:.2f}x")
+        full, line = measure(served, FULL, 4)
+        print(f"  4 clients, {FULL} frames each: {line}")
+        before = cpu_seconds(served[1])
         time.sleep(SECONDS)
-        print(f"idle: {(cpu_seconds(process) - before) / SECONDS:.1%} of a core")
+        print(f"  idle: {(cpu_seconds(served[1]) - before) / SECONDS:.1%} of a core")
 
     windows = np.repeat(model.embed(frames)[:, None], model.frame_count, axis=1)
-    bare = bare_rate(lambda: (model.embed(frames), model.combine(windows)), FULL)
-    print(f"bare ONNX Runtime, the same work: {bare:,.0f} frames/s; served: {served / bare:.0%}")
-    session, stacks = (
-        Runtime(CPU).session(content),
-        np.repeat(frames[:, None], model.frame_count, axis=1),
-    )
-    bare = bare_rate(lambda: session.run(None, {"frames": stacks}), FULL)
-    print(f"bare ONNX Runtime, the whole file: {bare:,.0f} frames/s; served: {served / bare:.0%}")
+    stacks = np.repeat(frames[:, None], model.frame_count, axis=1)
+    session = Runtime(CPU).session(content)
+    for name, run in {
+        "the same work": lambda: (model.embed(frames), model.combine(windows)),
+        "the whole file": lambda: session.run(None, {"frames": stacks}),
+    }.items():
+        with on_cores(cores):
+            bare = bare_rate(run, FULL)
+        print(f"  bare ONNX Runtime, {name}: {bare:,.0f} frames/s; served: {full / bare:.0%}")
+
+
+def main(path):
+    cores = sorted(os.sched_getaffinity(0))
+    print("server and clients on the same cores")
+    compare(path.read_bytes(), cores, cores)
+    if half := len(cores) // 2:
+        print("server and clients on separate halves")
+        compare(path.read_bytes(), cores[:half], cores[half:])
 
 
 if __name__ == "__main__":

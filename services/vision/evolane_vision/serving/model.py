@@ -22,7 +22,7 @@ EMBEDDINGS = "evolane.embeddings"
 LATENT = "evolane.latent"  # a metadata key: the features are a code, whatever their number
 MAX_FEATURES = FRAME_SIZE**2
 
-_CPU_SLICE = 8  # frames whose activations fit in a core's own cache
+_CPU_SLICE = 16  # frames whose activations fit in a core's own cache
 
 Bytes = NDArray[np.uint8]
 Features = NDArray[np.float32]
@@ -91,6 +91,7 @@ class Model:
         windows = np.repeat(newest[:, None], self.frame_count, axis=1)
         if memory is not None and self.frame_count > 1:
             earlier = memory.view(newest.dtype).reshape(count, self.frame_count - 1, -1)
-            np.copyto(windows[:count, :-1], earlier, where=~is_first[:, None, None])
+            going_on = np.flatnonzero(~is_first)
+            windows[going_on, :-1] = earlier[going_on]
         kept = np.ascontiguousarray(windows[:count, 1:]).reshape(count, -1).view(np.uint8)
         return self.combine(windows)[:count], kept
