@@ -18,8 +18,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def read_text(path: Path) -> str:
+def decode_text(content: bytes, name: object) -> str:
     try:
-        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path, MAX_TEXT_BYTES), path)

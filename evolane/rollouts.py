@@ -1,13 +1,14 @@
 """The client of the env service's `Rollout`: spreads episodes over replicas, and retries."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from evolane import store
 from evolane.errors import StoppedError
 from evolane.policy.format import Policy, pack
 from evolane.rpc.arrays import put_array
@@ -25,22 +26,28 @@ def _split(count: int, parts: int) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(bounds)]
 
 
-def task_message(task: TaskSpec, encoder: bytes) -> Task:
-    return Task(**task.model_dump(), encoder_onnx=encoder if task.input == "encoder" else b"")
+def task_message(task: TaskSpec, encoder: bytes = b"", track: bytes = b"") -> Task:
+    encoder = encoder if task.input == "encoder" else b""
+    return Task(**task.in_effect(), encoder_onnx=encoder, track_csv=track)
 
 
 class Rollouts:
-    def __init__(self, target: str, replicas: int, encoder: bytes = b"") -> None:
+    """`encoder` is an ONNX file and `track` a CSV file, for the tasks that need one."""
+
+    def __init__(
+        self, target: str, replicas: int, encoder: bytes = b"", track: bytes = b""
+    ) -> None:
         self._stub = EnvStub(connect(target))
         self._replicas = replicas
-        self._encoder = encoder
+        self.encoder, self.track = encoder, track
         self._pool = ThreadPoolExecutor(replicas)
 
-    def use_encoder(self, encoder: bytes) -> None:
-        self._encoder = encoder
+    @classmethod
+    def with_files(cls, target: str, replicas: int, files: Mapping[str, bytes]) -> "Rollouts":
+        return cls(target, replicas, files.get(store.ENCODER, b""), files.get(store.TRACK, b""))
 
     def describe(self, task: TaskSpec) -> DescribeResponse:
-        request = DescribeRequest(task=task_message(task, self._encoder))
+        request = DescribeRequest(task=task_message(task, self.encoder, self.track))
         response: DescribeResponse = patiently("env", lambda: self._stub.Describe(request))
         return response
 
@@ -88,7 +95,9 @@ class Rollouts:
 
         def play_chunk(some_policies: slice, some_seeds: slice) -> None:
             request = RolloutRequest(
-                task=task_message(task, self._encoder), seeds=seeds[some_seeds], **options
+                task=task_message(task, self.encoder, self.track),
+                seeds=seeds[some_seeds],
+                **options,
             )
             for name, array in pack(policies[some_policies]).items():
                 put_array(request.policies[name], array)

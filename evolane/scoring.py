@@ -1,8 +1,8 @@
-"""Scores that anyone can check: stock Gymnasium, unseen seeds, no cut-off."""
+"""Scores that anyone can check: unseen seeds, no cut-off, and for the walker stock Gymnasium."""
 
 import statistics
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from evolane import seeds
@@ -33,6 +33,10 @@ def score(
         "dense_return_mean": statistics.fmean(episode.dense_return for episode in played),
         "scores": scores,
     }
+
+
+def where_scored(result: Mapping[str, Any]) -> str:
+    return "from unseen starts" if "track_length_m" in result else "of stock BipedalWalker-v3"
 
 
 def film(

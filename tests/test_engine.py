@@ -10,9 +10,9 @@ from evolane.errors import InputError
 from evolane.spec.task import TaskSpec
 from evolane_env.engines.lanes import LanesEngine
 from evolane_env.engines.stock import StockEngine
-from evolane_env.kernels.ledger import book_step
+from evolane_env.kernels.walker.rewards import book_step
 from evolane_env.kernels.walker.state import WORLD
-from evolane_env.worlds import Worlds
+from evolane_env.walkers import Walkers
 
 FLAGS = [8, 13]
 
@@ -142,7 +142,7 @@ def test_both_rewards_match_gymnasiums_own_episode(seed):
     env = gymnasium.make("BipedalWalker-v3")
     seen, _ = env.reset(seed=seed)
     dense, sparse = (
-        Worlds(TaskSpec(engine="stock", reward=kind), 1) for kind in ("dense", "sparse")
+        Walkers(TaskSpec(engine="stock", reward=kind), 1) for kind in ("dense", "sparse")
     )
     for worlds in (dense, sparse):
         worlds.reset(np.arange(1), [seed])
@@ -168,7 +168,7 @@ def test_both_rewards_match_gymnasiums_own_episode(seed):
     ("start", "most"), [(5, 17), (10, 16), (15, 15), (20, 14), (25, 13), (30, 12)]
 )
 def test_sparse_maximum_depends_on_the_start(start, most):
-    worlds = Worlds(TaskSpec(reward="sparse", sparse_start=start), 1)
+    worlds = Walkers(TaskSpec(reward="sparse", sparse_start=start), 1)
     worlds.reset(np.arange(1), [0])
     for x in np.arange(4.7, 88.8, 0.1):
         book_step(

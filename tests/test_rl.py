@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import zipfile
-from typing import get_args
 
 import gymnasium
 import numpy as np
@@ -23,7 +22,7 @@ from evolane.errors import InputError
 from evolane.policy.export import policy_to_onnx
 from evolane.rollouts import Rollouts
 from evolane.spec.load import DEFAULT_ENCODER, load_run_spec
-from evolane.spec.task import TaskSpec
+from evolane.spec.task import INPUTS, TaskSpec
 from evolane_env.kernels.walker.render import shrink
 from evolane_rl import state
 from evolane_rl.admission import LearningJobs
@@ -33,7 +32,6 @@ from evolane_rl.models import build_model
 from evolane_rl.training import Training
 from evolane_rl.vec_env import EvolaneVecEnv
 
-INPUTS = get_args(TaskSpec.model_fields["input"].annotation)
 TINY = [
     "task.max_steps=10",
     "rl.interval_steps=32",
@@ -142,7 +140,7 @@ def test_lost_replica_cuts_the_episodes_in_flight_and_training_goes_on(tmp_path,
 
 
 @pytest.mark.parametrize("reward", ["dense", "sparse"])
-@pytest.mark.parametrize("name", INPUTS)
+@pytest.mark.parametrize("name", INPUTS["walker"])
 @pytest.mark.parametrize("algorithm", ["sac", "ppo"])
 def test_every_input_and_reward_trains_and_exports_what_predict_does(
     tmp_path, env_address, algorithm, name, reward
@@ -288,7 +286,7 @@ def test_run_for_another_service_is_refused(env_address):
 @pytest.mark.parametrize(
     ("preset", "change", "message"),
     [
-        ("walker-neat", "algorithm=sac", "such as walker-sac"),
+        ("walker-neat", "algorithm=sac", "a preset of that algorithm"),
         ("walker-sac", "neat.pop_size=10", "sac does not read"),
         ("walker-sac", "rl.random_shift=4", "task.input is sensors"),
         ("walker-sac", "start_from=x", "takes a population"),

@@ -8,9 +8,10 @@ from pathlib import Path
 from evolane import store
 from evolane.cli.display import describe_score, live_line, show
 from evolane.cli.local import local_services
-from evolane.cli.runs import MAX_STORED_BYTES, champion_encoder, stored_spec
+from evolane.cli.runs import MAX_STORED_BYTES, champion_files, stored_spec
 from evolane.errors import InputError
 from evolane.files import write_file
+from evolane.laps import time_laps
 from evolane.policy.format import Policy, decode_policies
 from evolane.reading import read_bytes
 from evolane.rollouts import Rollouts
@@ -24,9 +25,11 @@ def read_champions(folder: Path) -> list[Policy]:
 
 
 @contextmanager
-def _rollouts(encoder: bytes, device: str, replicas: int | None = None) -> Iterator[Rollouts]:
-    with local_services(encodes=bool(encoder), device=device, replicas=replicas) as local:
-        yield Rollouts(local.env, local.replicas, encoder)
+def _rollouts(
+    files: dict[str, bytes], device: str, replicas: int | None = None
+) -> Iterator[Rollouts]:
+    with local_services(encodes=store.ENCODER in files, device=device, replicas=replicas) as local:
+        yield Rollouts.with_files(local.env, local.replicas, files)
 
 
 def score_champion(
@@ -34,7 +37,7 @@ def score_champion(
 ) -> None:
     spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
     episodes = spec.score.episodes
-    with _rollouts(champion_encoder(folder, spec), device) as rollouts, live_line() as update:
+    with _rollouts(champion_files(folder, spec), device) as rollouts, live_line() as update:
         result = score(
             rollouts,
             spec.champion_task,
@@ -43,17 +46,21 @@ def score_champion(
             FIRST_SCORING if seed is None else seed,
             on_progress=lambda done: update(f"scoring: episode {done} of {episodes}"),
         )
+        if spec.task.name == "car":
+            result |= time_laps(rollouts, spec.task, champion).fields()
     show(json.dumps(result, indent=1) if as_json else describe_score(result))
 
 
-def film_champion(folder: Path, seed: int | None, out: Path | None, device: str) -> None:
-    spec, champion = stored_spec(folder), read_champions(folder)[-1]
+def film_champion(
+    folder: Path, settings: list[str], seed: int | None, out: Path | None, device: str
+) -> None:
+    spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
     seed = FIRST_SCORING if seed is None else seed
     out = out or folder / f"replay-{seed}.mp4"
     if out.exists() or out.suffix.lower() != ".mp4":
         raise InputError(f"--out should be a new .mp4 file, which {out} is not")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with _rollouts(champion_encoder(folder, spec), device, replicas=1) as rollouts:
+    with _rollouts(champion_files(folder, spec), device, replicas=1) as rollouts:
         video, episode_score = film(rollouts, spec.champion_task, champion, seed)
     write_file(out, video)
     show(f"score {episode_score:.1f} on seed {seed}; video: {out}")

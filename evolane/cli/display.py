@@ -45,11 +45,22 @@ def describe_progress(progress: Any) -> str:
 
 
 def describe_score(result: Mapping[str, Any]) -> str:
+    from evolane.scoring import where_scored  # slow to import
+
     spread = f" (standard deviation {result['score_std']:.1f})" if result["score_std"] else ""
-    return (
+    lines = [
         f"mean score {result['score_mean']:.1f}{spread} over {result['score_episodes']} "
-        "episodes of stock BipedalWalker-v3"
-    )
+        f"episodes {where_scored(result)}"
+    ]
+    if "lap_seconds" in result:
+        laps, ending = result["lap_seconds"], result["laps_ending"].replace("_", " ")
+        best = f"best lap {min(laps):.2f} s" if laps else "no lap"
+        lines.append(
+            f"{best} of {result['track_length_m']:,.0f} m; {ending} after {len(laps)} laps"
+        )
+    if trained := result.get("trained"):
+        lines.append(f"met the three-lap criterion after {trained['seconds']:.1f} s of training")
+    return "\n".join(lines)
 
 
 @contextmanager

@@ -11,22 +11,25 @@ from evolane.cli.champion import read_champions
 from evolane.cli.display import show, show_table
 from evolane.cli.gaits import train_gaits
 from evolane.cli.local import local_services, require
-from evolane.cli.runs import INTERRUPTED, champion_encoder, read_encoder, stored_spec
+from evolane.cli.runs import INTERRUPTED, champion_files, stored_spec
 from evolane.cli.training import TrainingClient, new_folder
 from evolane.errors import InputError
 from evolane.files import encode_archive
 from evolane.policy.format import pack
 from evolane.spec.encoder import MAX_SOURCES, EncoderSpec, source_file
+from evolane.task_files import read_encoder
 
 
 def _source_files(folder: Path, number: int) -> dict[str, bytes]:
     spec = stored_spec(folder)
+    if spec.task.name != "walker":
+        raise InputError(f"{folder} is a run of the {spec.task.name}, which has no frames")
     files = {
         source_file(number): encode_archive(
             {"input": spec.champion_task.input}, pack(read_champions(folder))
         )
     }
-    if encoder := champion_encoder(folder, spec):
+    if encoder := champion_files(folder, spec).get(store.ENCODER):
         files[f"source-{number}.onnx"] = encoder
     return files
 

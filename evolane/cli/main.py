@@ -20,12 +20,13 @@ from evolane.cli.options import (
     Server,
     Settings,
     Steps,
+    Track,
     as_settings,
 )
 from evolane.errors import EvolaneError
 
 app = typer.Typer(
-    help="Train a walker by evolution or RL, and score it on stock Gymnasium.",
+    help="Train a walker or a car, by evolution or by RL, and score it on unseen episodes.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -44,6 +45,7 @@ def run(
     minutes: Minutes = None,
     generations: Generations = None,
     steps: Steps = None,
+    track: Track = None,
     start_from: Annotated[
         Path | None, Option(metavar="DIR", help="Begin with this run's population.")
     ] = None,
@@ -61,6 +63,7 @@ def run(
         "stop.generations": generations,
         "stop.steps": steps,
         "start_from": start_from,
+        "task.car.track": track,
     }
     spec = load_run_spec(source, as_settings(settings, flags))
 
@@ -99,34 +102,46 @@ def presets(
         show_table([{"preset": key, "what it runs": text} for key, text in load.presets().items()])
 
 
+def _on_track(track: str | None) -> list[str]:
+    """The run's scale belongs to the run's own track."""
+    return [f"task.car.track={track}", "task.car.scale=1"] if track else []
+
+
 @app.command("eval")
 def evaluate(
     folder: RunFolder,
     episodes: Annotated[int | None, Option(help="Default: as many as the run's score.")] = None,
-    seed: Annotated[int | None, Option(min=0, max=2**62, help="The first terrain seed.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**62, help="The first episode's seed.")] = None,
+    track: Track = None,
     settings: Settings = None,
     as_json: Annotated[bool, Option("--json", help="Print every episode's score.")] = False,
     device: Device = DeviceName.auto,
 ) -> None:
-    """Score a run's champion on stock Gymnasium. The run's folder stays as it is."""
+    """Score a run's champion again. The run's folder stays as it is."""
     from evolane.cli.champion import score_champion
 
     score_champion(
-        folder, as_settings(settings, {"score.episodes": episodes}), seed, as_json, device
+        folder,
+        _on_track(track) + as_settings(settings, {"score.episodes": episodes}),
+        seed,
+        as_json,
+        device,
     )
 
 
 @app.command()
 def replay(
     folder: RunFolder,
-    seed: Annotated[int | None, Option(min=0, max=2**62, help="The terrain seed.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**62, help="The episode's seed.")] = None,
+    track: Track = None,
+    settings: Settings = None,
     out: Annotated[Path | None, Option(help="A new file. Default: DIR/replay-SEED.mp4.")] = None,
     device: Device = DeviceName.auto,
 ) -> None:
-    """Film a run's champion on stock Gymnasium."""
+    """Film a run's champion."""
     from evolane.cli.champion import film_champion
 
-    film_champion(folder, seed, out, device)
+    film_champion(folder, _on_track(track) + (settings or []), seed, out, device)
 
 
 def main() -> None:

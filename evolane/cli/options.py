@@ -18,6 +18,10 @@ Out = Annotated[Path | None, Option(help="A new or empty folder. Default: one in
 Minutes = Annotated[float | None, Option(help="Stop training after this long; scoring follows.")]
 Generations = Annotated[int | None, Option(help="Stop after this many generations or intervals.")]
 Steps = Annotated[int | None, Option(help="Stop after this many steps.")]
+Track = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="For the car: circuit1 to 3, random-SEED, or a CSV file."),
+]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]

@@ -15,9 +15,9 @@ from evolane.cli.local import local_services
 from evolane.cli.training import TrainingClient, new_folder
 from evolane.errors import InputError
 from evolane.reading import read_bytes
-from evolane.spec.load import DEFAULT_ENCODER, load_run_spec
+from evolane.spec.load import load_run_spec
 from evolane.spec.run import RunSpec, StopSpec
-from evolane.walker import MAX_ENCODER_BYTES
+from evolane.task_files import file_of, read_task_files
 
 INTERRUPTED = 130
 MAX_STORED_BYTES = 150 * 2**20
@@ -27,20 +27,11 @@ _REASONS = {
     "fitness_threshold": "reached neat.fitness_threshold",
     "minutes": "used its minutes",
     "generations": "used its generations",
+    "trained": "met the three-lap criterion",
     "steps": "used its steps",
     "stagnation": "stopped improving",
     "extinct": "lost all its species",
 }
-
-
-def file_of(path: Path, name: str) -> Path:
-    """A setting may name a file, or the run's folder that holds it."""
-    return path / name if path.is_dir() else path
-
-
-def read_encoder(path: str | None) -> bytes:
-    chosen = file_of(Path(path), store.ENCODER) if path else DEFAULT_ENCODER
-    return read_bytes(chosen, MAX_ENCODER_BYTES)
 
 
 def stored_spec(folder: Path, settings: list[str] | None = None) -> RunSpec:
@@ -49,10 +40,8 @@ def stored_spec(folder: Path, settings: list[str] | None = None) -> RunSpec:
     return load_run_spec(str(folder / store.SPEC), settings or [])
 
 
-def champion_encoder(folder: Path, spec: RunSpec) -> bytes:
-    if spec.champion_task.input != "encoder":
-        return b""
-    return read_encoder(str(folder) if spec.learns_encoder else spec.encoder)
+def champion_files(folder: Path, spec: RunSpec) -> dict[str, bytes]:
+    return read_task_files(spec.champion_task, folder if spec.learns_encoder else spec.encoder)
 
 
 @contextmanager
@@ -72,11 +61,7 @@ def trainer_of(
 def start_run(
     spec: RunSpec, out: Path | None, server: str | None, device: str, replicas: int | None
 ) -> None:
-    files = {}
-    if spec.task.input == "encoder":
-        files[store.ENCODER] = read_encoder(spec.encoder)
-    elif spec.encoder:
-        raise InputError(f"an encoder is set, but task.input is {spec.task.input}, not encoder")
+    files = read_task_files(spec.task, spec.encoder)
     if spec.start_from:
         files[store.START] = read_bytes(
             file_of(Path(spec.start_from), store.CHECKPOINT), MAX_STORED_BYTES

@@ -23,6 +23,7 @@ ACTIVATIONS = (
 )
 AGGREGATIONS = ("sum", "mean", "product", "max", "min", "maxabs", "median")
 
+TANH_GAIN = 2.5
 LELU_SLOPE = 0.005
 SELU_SCALE = 1.0507009873554805
 SELU_ALPHA = 1.6732632423543772

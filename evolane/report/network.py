@@ -5,12 +5,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from evolane.policy.format import Policy
-from evolane.walker import ACTION_NAMES, SENSOR_NAMES, SENSOR_SIZE, STATE_SIZE
+from evolane.spec.task import TaskSpec
+from evolane.walker import STATE_NAMES, STATE_SIZE
 
 MAX_LINKS = 400
 
 
-def draw_network(policy: Policy) -> Figure:
+def draw_network(policy: Policy, task: TaskSpec) -> Figure:
     inputs, target = policy.inputs, policy.inputs + policy.link_target
     layer = np.r_[np.zeros(inputs), np.ones(len(policy.bias))]
     if not policy.recurrent:
@@ -38,9 +39,9 @@ def draw_network(policy: Policy) -> Figure:
     axes.add_collection(links)
     drawn = np.union1d(policy.source[shown], np.arange(inputs if inputs > 100 else 0, len(layer)))
     axes.scatter(places[drawn, 0], places[drawn, 1], s=22, color="#1c2330", zorder=3)
-    names = SENSOR_NAMES[:inputs] if inputs in (STATE_SIZE, SENSOR_SIZE) else ()
+    names = task.input_names or (STATE_NAMES if inputs == STATE_SIZE else ())
     for name, y in zip(names, height, strict=False):
         axes.text(-0.03, y, name, ha="right", va="center", fontsize=9)
-    for name, y in zip(ACTION_NAMES, height[policy.outputs], strict=True):
+    for name, y in zip(task.action_names, height[policy.outputs], strict=True):
         axes.text(1.03, y, name, va="center", fontsize=9)
     return figure

@@ -6,7 +6,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from evolane.laps import Trial
 from evolane.report import Section, chart, write_report
+from evolane.report.laps import lap_sections
+from evolane.scoring import where_scored
 from evolane.spec.run import RunSpec
 
 Rows = list[dict[str, str]]
@@ -37,18 +40,36 @@ def _scores(result: Mapping[str, Any]) -> Section:
     endings = ", ".join(
         f"{count} {how.replace('_', ' ')}" for how, count in result["score_endings"].items()
     )
-    note = f"{result['score_episodes']} unseen episodes of stock BipedalWalker-v3: {endings}."
+    note = f"{result['score_episodes']} episodes {where_scored(result)}: {endings}."
     return Section("Scores", note, figure)
 
 
+def _lap_facts(result: Mapping[str, Any]) -> dict[str, str]:
+    best, trained = result["best_lap_seconds"], result["trained"]
+    return {
+        "best lap": f"{best:.2f} s" if best else "none",
+        "track": f"{result['track_length_m']:,.0f} m",
+        "three-lap criterion": f"after {trained['seconds']:.1f} s" if trained else "not met",
+    }
+
+
 def write_run_report(
-    folder: Path, spec: RunSpec, result: Mapping[str, Any], video: bytes, own: Sequence[Section]
+    folder: Path,
+    spec: RunSpec,
+    result: Mapping[str, Any],
+    video: bytes,
+    trial: Trial | None,
+    own: Sequence[Section],
 ) -> None:
     """`own` are the algorithm's sections, its learning curve first."""
     scored = result["score_mean"] is not None
+    is_car = spec.task.name == "car"
     length = "generations" if spec.trainer == "evolver" else "training_steps"
     facts = {
-        "mean score on stock": f"{result['score_mean']:.1f}" if scored else "not yet scored",
+        "mean score" if is_car else "mean score on stock": f"{result['score_mean']:.1f}"
+        if scored
+        else "not yet scored",
+        **(_lap_facts(result) if is_car else {}),
         "algorithm": spec.algorithm.upper(),
         "task": f"{spec.task.input}, {spec.task.reward}",
         "stopped on": result["status"],
@@ -58,7 +79,10 @@ def write_run_report(
         "seed": str(spec.seed),
     }
     sections = [own[0], *([_scores(result)] if scored else []), *own[1:]]
+    if trial:
+        sections = [*lap_sections(trial), *sections]
     if video:
         note = f"The first scoring episode, which earned {result['scores'][0]:.1f}."
+        note += " It plays at twice the speed." if is_car else ""
         sections.insert(0, Section("Champion", note, video=video))
     write_report(folder, spec.name, facts, sections)

@@ -31,11 +31,19 @@ class Table(BaseModel):
     def from_toml(cls, text: str) -> Self:
         return cls.checked(parse_toml(text, "the spec"))
 
-    def _unused_tables(self) -> set[str]:
+    def _unused(self) -> set[str]:
+        """Settings that the others leave without an effect."""
         return set()
 
+    def in_effect(self) -> dict[str, Any]:
+        return {
+            name: value.in_effect() if isinstance(value, Table) else value
+            for name, value in self
+            if value is not None and name not in self._unused()
+        }
+
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True, exclude=self._unused_tables()))
+        return tomli_w.dumps(self.in_effect())
 
     def changed(self, **values: Any) -> Self:
         return self.checked(self.model_dump() | values)

@@ -10,6 +10,7 @@ from evolane.spec.base import Table, parse_toml
 from evolane.spec.neat import read_neat_config
 from evolane.spec.rl import library_defaults
 from evolane.spec.run import RunSpec
+from evolane.track.circuits import is_built_in
 
 PRESETS = Path(__file__).parent.parent / "presets"
 DEFAULT_ENCODER = PRESETS / "encoder.onnx"
@@ -54,6 +55,9 @@ def _expand(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     for key in ("encoder", "start_from"):
         if isinstance(layer.get(key), str):
             layer[key] = str(folder / Path(layer[key]).expanduser())
+    car = layer["task"].get("car") if isinstance(layer.get("task"), dict) else None
+    if isinstance(car, dict) and isinstance(track := car.get("track"), str) and track:
+        car["track"] = track if is_built_in(track) else str(folder / Path(track).expanduser())
     neat, rl = layer.get("neat"), layer.get("rl")
     if isinstance(rl, dict) and "library_defaults" in rl:
         switch = _Switch.checked({"library_defaults": rl.pop("library_defaults")}, prefix="rl.")

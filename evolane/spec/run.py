@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from evolane.spec.base import Table
+from evolane.spec.ga import GaSpec
 from evolane.spec.neat import NeatSpec
 from evolane.spec.rl import PpoSpec, RlSpec, SacSpec
 from evolane.spec.task import TaskSpec
@@ -15,8 +16,13 @@ MAX_STEPS = 10**12
 MAX_SCORE_EPISODES = 10_000
 
 # Each algorithm's service, and the tables that it alone reads.
-TRAINERS = {"neat": "evolver", "sac": "rl", "ppo": "rl"}
-_OWN_TABLES = {"neat": {"evolution", "neat"}, "sac": {"rl", "sac"}, "ppo": {"rl", "ppo"}}
+TRAINERS = {"neat": "evolver", "ga": "evolver", "sac": "rl", "ppo": "rl"}
+_OWN_TABLES = {
+    "neat": {"evolution", "neat"},
+    "ga": {"evolution", "ga"},
+    "sac": {"rl", "sac"},
+    "ppo": {"rl", "ppo"},
+}
 
 
 class EvolutionSpec(Table):
@@ -42,6 +48,7 @@ class StopSpec(Table):
     generations: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
     steps: int = Field(MAX_STEPS, ge=1, le=MAX_STEPS)
     stagnation: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
+    trained: bool = False
 
 
 class ScoreSpec(Table):
@@ -51,7 +58,7 @@ class ScoreSpec(Table):
 
 class RunSpec(Table):
     name: str = Field("run", min_length=1, max_length=100)
-    algorithm: Literal["neat", "sac", "ppo"] = "neat"
+    algorithm: Literal["neat", "ga", "sac", "ppo"] = "neat"
     seed: int = Field(0, ge=0, lt=2**63)
     # Paths. The CLI sends the files along, and the run's own spec names its copies.
     encoder: str | None = None
@@ -61,6 +68,7 @@ class RunSpec(Table):
     stop: StopSpec = Field(default_factory=StopSpec)
     score: ScoreSpec = Field(default_factory=ScoreSpec)
     neat: NeatSpec = Field(default_factory=NeatSpec)
+    ga: GaSpec = Field(default_factory=GaSpec)
     rl: RlSpec = Field(default_factory=RlSpec)
     sac: SacSpec = Field(default_factory=SacSpec)
     ppo: PpoSpec = Field(default_factory=PpoSpec)
@@ -83,20 +91,23 @@ class RunSpec(Table):
         """The task as the champion's policy meets it."""
         return self.task.changed(input="encoder") if self.learns_encoder else self.task
 
-    def _unused_tables(self) -> set[str]:
+    def _unused(self) -> set[str]:
         return set[str]().union(*_OWN_TABLES.values()) - _OWN_TABLES[self.algorithm]
 
     @model_validator(mode="after")
     def _every_setting_has_an_effect(self) -> Self:
-        for name in sorted(self._unused_tables()):
+        for name in sorted(self._unused()):
             table = getattr(self, name)
             for key in table.model_dump(exclude_defaults=True):
                 raise ValueError(
                     f"{name}.{key} is set, but {self.algorithm} does not read [{name}]; "
-                    f"start from a preset of that algorithm, such as walker-{self.algorithm}"
+                    f"start from a preset of that algorithm, which `evolane presets` lists"
                 )
-        if self.trainer == "rl" and self.start_from:
-            raise ValueError(f"start_from takes a population, which {self.algorithm} does not have")
+        if self.algorithm != "neat" and (self.start_from or self.evolution.scouts):
+            key = "start_from" if self.start_from else "evolution.scouts"
+            raise ValueError(f"{key} takes a population of NEAT's, and this is {self.algorithm}")
+        if self.stop.trained and self.task.name != "car":
+            raise ValueError("stop.trained counts laps, which only the car drives")
         if self.rl.random_shift and not self.learns_encoder:
             raise ValueError(f"rl.random_shift moves frames, but task.input is {self.task.input}")
         return self

@@ -1,29 +1,96 @@
 """The [task] table, which is also the env service's `Task` message."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from evolane import car as cars
+from evolane import walker
 from evolane.spec.base import Table
-from evolane.walker import TIME_LIMIT
 
 FALL_PENALTY = 100.0
 
+INPUTS = {
+    "walker": ("sensors", "sensors14", "frames128", "frames32", "encoder"),
+    "car": ("sensors", "rays", "pose"),
+}
+REWARDS = {"walker": ("dense", "sparse"), "car": ("progress", "distance", "checkpoints")}
+_OWN_SETTINGS = {"walker": {"engine", "sparse_start"}, "car": {"car"}}
+_MAX_STEPS = {"walker": 3200, "car": cars.MAX_STEPS}
+
+
+class CarSpec(Table):
+    # A built-in name, or a path. The file travels beside the spec, as the encoder does.
+    track: str = Field("circuit1", min_length=1, max_length=4096, coerce_numbers_to_str=True)
+    scale: float = Field(1.0, gt=0, le=10_000)
+    brakes: bool = True
+    rays: list[Annotated[float, Field(ge=-180, le=180)]] = Field(
+        [60.0, 30.0, 0.0, -30.0, -60.0], min_length=1, max_length=64
+    )
+    ray_length: float = Field(150.0, ge=1, le=1000)
+    start: Literal["anywhere", "line", "turned"] = "anywhere"
+    laps: int = Field(0, ge=0, le=1000)
+    drop_below: float = Field(0.0, ge=0)
+    drop_after_steps: int = Field(1000, ge=1, le=cars.MAX_STEPS)
+
 
 class TaskSpec(Table):
-    name: Literal["walker"] = "walker"
-    input: Literal["sensors", "sensors14", "frames128", "frames32", "encoder"] = "sensors"
-    reward: Literal["dense", "sparse"] = "dense"
+    name: Literal["walker", "car"] = "walker"
+    input: str = "sensors"
+    reward: str = "dense"
     engine: Literal["lanes", "stock"] = "lanes"
-    max_steps: int = Field(TIME_LIMIT, ge=1, le=3200)
-    stall_steps: int = Field(0, ge=0, le=3200)
+    max_steps: int = Field(walker.TIME_LIMIT, ge=1)
+    stall_steps: int = Field(0, ge=0, le=cars.MAX_STEPS)
     sparse_start: float = Field(10.0, ge=5, le=85)
     fall_penalty: float = Field(FALL_PENALTY, ge=0, le=500)
     observation_noise: float = Field(0.0, ge=0, le=10)
+    car: CarSpec = Field(default_factory=CarSpec)
 
-    def for_validation(self) -> "TaskSpec":
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_cars_defaults(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("name") == "car":
+            return {"reward": "progress", "max_steps": cars.TIME_LIMIT, **values}
+        return values
+
+    @model_validator(mode="after")
+    def _fits_its_task(self) -> Self:
+        for key, choices in (("input", INPUTS[self.name]), ("reward", REWARDS[self.name])):
+            if (value := getattr(self, key)) not in choices:
+                raise ValueError(
+                    f"task.{key} is {value[:100]!r}, but for the {self.name} should be "
+                    f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}"
+                )
+        if self.max_steps > (most := _MAX_STEPS[self.name]):
+            raise ValueError(f"task.max_steps is {self.max_steps}, but should be at most {most}")
+        for key in self.model_dump(include=self._unused(), exclude_defaults=True):
+            raise ValueError(f"task.{key} is set, but task.name is {self.name}, which has none")
+        return self
+
+    def _unused(self) -> set[str]:
+        return set[str]().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[self.name]
+
+    def with_car(self, **values: Any) -> Self:
+        return self.changed(car=self.car.model_dump() | values)
+
+    def for_validation(self) -> Self:
         """Without what only shapes training."""
-        return self.changed(fall_penalty=FALL_PENALTY, observation_noise=0.0)
+        task = self.changed(fall_penalty=FALL_PENALTY, observation_noise=0.0)
+        return task.with_car(start="anywhere", drop_below=0)
 
-    def for_scoring(self) -> "TaskSpec":
-        return self.for_validation().changed(engine="stock", stall_steps=0)
+    def for_scoring(self) -> Self:
+        engine = "stock" if self.name == "walker" else self.engine
+        return self.for_validation().changed(engine=engine, stall_steps=0)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """Empty where inputs are not known by name."""
+        if self.name == "car":
+            rays = (f"ray {angle:g}°" for angle in self.car.rays)
+            return (*rays, *cars.EXTRA_INPUTS[self.input])
+        known = {"sensors": walker.SENSOR_NAMES, "sensors14": walker.STATE_NAMES}
+        return known.get(self.input, ())
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return cars.ACTION_NAMES if self.name == "car" else walker.ACTION_NAMES

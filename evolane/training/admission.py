@@ -8,6 +8,7 @@ from evolane import store
 from evolane.errors import InputError
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
+from evolane.track.circuits import is_built_in
 from evolane.v1.env_pb2 import DescribeResponse
 
 
@@ -36,11 +37,13 @@ class RunJobs(ABC):
         # The spec's own paths mean nothing here: it is made to name the copies.
         encoder = store.ENCODER if spec.task.input == "encoder" else None
         start = store.START if spec.start_from else None
-        spec = spec.changed(encoder=encoder, start_from=start)
-        needed = [name for name in (encoder, start) if name]
+        track = None if is_built_in(spec.task.car.track) else store.TRACK
+        task = spec.task.with_car(track=track or spec.task.car.track)
+        spec = spec.changed(encoder=encoder, start_from=start, task=task)
+        needed = [name for name in (encoder, start, track) if name]
         if sorted(files) != needed:
             raise InputError(f"this spec needs the files {needed}, but got {sorted(files)}")
-        rollouts = Rollouts(self.settings["env"], 1, files.get(store.ENCODER, b""))
+        rollouts = Rollouts.with_files(self.settings["env"], 1, files)
         self.check(spec, rollouts.describe(spec.task), files)
         return {**files, store.SPEC: spec.to_toml().encode()}
 

@@ -8,6 +8,7 @@ from evolane import store
 from evolane.errors import StoppedError
 from evolane.files import write_file
 from evolane.jobs.process import Job
+from evolane.laps import time_laps, track_of
 from evolane.policy.format import Policy
 from evolane.rollouts import Rollouts
 from evolane.scoring import film, score
@@ -52,9 +53,12 @@ def end_run(
 
     write_file(job.folder / store.POLICY, policy_to_onnx(champion))
     scores: dict[str, Any] = _NO_SCORE
-    video = b""
+    video, trial = b"", None
     try:
         job.check_stop()
+        if spec.task.name == "car":
+            job.report("timing laps")
+            trial = time_laps(rollouts, spec.task, champion, lambda: job.stopping)
         scores, video = _score(job, spec, rollouts, champion)
     except StoppedError:
         status = "interrupted"
@@ -72,8 +76,11 @@ def end_run(
         "stop": {key: value if math.isfinite(value) else None for key, value in spec.stop},
         **scores,
     }
+    if spec.task.name == "car":
+        untimed = {"track_length_m": track_of(rollouts, spec.task).length, "best_lap_seconds": None}
+        result |= {"trained": totals.trained, **(trial.fields() if trial else untimed)}
     job.report("writing the report")
     from evolane.report.run import write_run_report  # slow to import
 
-    write_run_report(job.folder, spec, {"status": status, **result}, video, own_sections())
+    write_run_report(job.folder, spec, {"status": status, **result}, video, trial, own_sections())
     store.write_result(job.folder, status, **result)

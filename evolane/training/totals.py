@@ -1,9 +1,17 @@
 """A run's running totals, and the stop rules that read them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
+from evolane.car import TRAINED_LAPS
 from evolane.spec.run import StopSpec
+
+
+def meets_lap_criterion(laps: Iterable[int]) -> bool:
+    """From the laps of successive genomes or episodes."""
+    return any(min(pair) >= TRAINED_LAPS for pair in pairwise(laps))
 
 
 @dataclass
@@ -14,6 +22,10 @@ class Totals:
     validation_score: float | None = None
     champion_generation: int = 0
     last_improvement: int = 0
+    trained: dict[str, float] | None = None  # when the car first met the lap criterion
+
+    def mark_trained(self, generation: int, steps: int) -> None:
+        self.trained = {"seconds": self.train_seconds, "generation": generation, "steps": steps}
 
     def reason_to_stop(self, stop: StopSpec, generation: int, steps: int, **own: bool) -> str:
         """The first rule that holds, an algorithm's `own` among them, once there is a champion."""
@@ -22,6 +34,7 @@ class Totals:
         rules = {
             "target": self.validation_score >= stop.target,
             **own,
+            "trained": stop.trained and self.trained is not None,
             "generations": generation >= stop.generations,
             "steps": steps >= stop.steps,
             "stagnation": generation - self.last_improvement >= stop.stagnation,

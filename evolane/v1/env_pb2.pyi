@@ -8,7 +8,28 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Task(_message.Message):
-    __slots__ = ("name", "input", "reward", "engine", "max_steps", "stall_steps", "sparse_start", "fall_penalty", "observation_noise", "encoder_onnx")
+    __slots__ = ("name", "input", "reward", "engine", "max_steps", "stall_steps", "sparse_start", "fall_penalty", "observation_noise", "encoder_onnx", "car", "track_csv")
+    class Car(_message.Message):
+        __slots__ = ("track", "scale", "brakes", "rays", "ray_length", "start", "laps", "drop_below", "drop_after_steps")
+        TRACK_FIELD_NUMBER: _ClassVar[int]
+        SCALE_FIELD_NUMBER: _ClassVar[int]
+        BRAKES_FIELD_NUMBER: _ClassVar[int]
+        RAYS_FIELD_NUMBER: _ClassVar[int]
+        RAY_LENGTH_FIELD_NUMBER: _ClassVar[int]
+        START_FIELD_NUMBER: _ClassVar[int]
+        LAPS_FIELD_NUMBER: _ClassVar[int]
+        DROP_BELOW_FIELD_NUMBER: _ClassVar[int]
+        DROP_AFTER_STEPS_FIELD_NUMBER: _ClassVar[int]
+        track: str
+        scale: float
+        brakes: bool
+        rays: _containers.RepeatedScalarFieldContainer[float]
+        ray_length: float
+        start: str
+        laps: int
+        drop_below: float
+        drop_after_steps: int
+        def __init__(self, track: _Optional[str] = ..., scale: _Optional[float] = ..., brakes: _Optional[bool] = ..., rays: _Optional[_Iterable[float]] = ..., ray_length: _Optional[float] = ..., start: _Optional[str] = ..., laps: _Optional[int] = ..., drop_below: _Optional[float] = ..., drop_after_steps: _Optional[int] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     INPUT_FIELD_NUMBER: _ClassVar[int]
     REWARD_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +40,8 @@ class Task(_message.Message):
     FALL_PENALTY_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_NOISE_FIELD_NUMBER: _ClassVar[int]
     ENCODER_ONNX_FIELD_NUMBER: _ClassVar[int]
+    CAR_FIELD_NUMBER: _ClassVar[int]
+    TRACK_CSV_FIELD_NUMBER: _ClassVar[int]
     name: str
     input: str
     reward: str
@@ -29,7 +52,9 @@ class Task(_message.Message):
     fall_penalty: float
     observation_noise: float
     encoder_onnx: bytes
-    def __init__(self, name: _Optional[str] = ..., input: _Optional[str] = ..., reward: _Optional[str] = ..., engine: _Optional[str] = ..., max_steps: _Optional[int] = ..., stall_steps: _Optional[int] = ..., sparse_start: _Optional[float] = ..., fall_penalty: _Optional[float] = ..., observation_noise: _Optional[float] = ..., encoder_onnx: _Optional[bytes] = ...) -> None: ...
+    car: Task.Car
+    track_csv: bytes
+    def __init__(self, name: _Optional[str] = ..., input: _Optional[str] = ..., reward: _Optional[str] = ..., engine: _Optional[str] = ..., max_steps: _Optional[int] = ..., stall_steps: _Optional[int] = ..., sparse_start: _Optional[float] = ..., fall_penalty: _Optional[float] = ..., observation_noise: _Optional[float] = ..., encoder_onnx: _Optional[bytes] = ..., car: _Optional[_Union[Task.Car, _Mapping]] = ..., track_csv: _Optional[bytes] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ("task",)
@@ -56,7 +81,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class RolloutRequest(_message.Message):
-    __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired")
+    __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired", "record_trace")
     class PoliciesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +97,7 @@ class RolloutRequest(_message.Message):
     RECORD_FRAMES_FIELD_NUMBER: _ClassVar[int]
     RECORD_VIDEO_FIELD_NUMBER: _ClassVar[int]
     PAIRED_FIELD_NUMBER: _ClassVar[int]
+    RECORD_TRACE_FIELD_NUMBER: _ClassVar[int]
     task: Task
     policies: _containers.MessageMap[str, _array_pb2.Array]
     seeds: _containers.RepeatedScalarFieldContainer[int]
@@ -80,10 +106,11 @@ class RolloutRequest(_message.Message):
     record_frames: bool
     record_video: bool
     paired: bool
-    def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ..., policies: _Optional[_Mapping[str, _array_pb2.Array]] = ..., seeds: _Optional[_Iterable[int]] = ..., action_noise: _Optional[float] = ..., record_sensors: _Optional[bool] = ..., record_frames: _Optional[bool] = ..., record_video: _Optional[bool] = ..., paired: _Optional[bool] = ...) -> None: ...
+    record_trace: bool
+    def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ..., policies: _Optional[_Mapping[str, _array_pb2.Array]] = ..., seeds: _Optional[_Iterable[int]] = ..., action_noise: _Optional[float] = ..., record_sensors: _Optional[bool] = ..., record_frames: _Optional[bool] = ..., record_video: _Optional[bool] = ..., paired: _Optional[bool] = ..., record_trace: _Optional[bool] = ...) -> None: ...
 
 class Episode(_message.Message):
-    __slots__ = ("policy", "seed", "score", "dense_return", "steps", "ending", "sensors", "frames", "video")
+    __slots__ = ("policy", "seed", "score", "dense_return", "steps", "ending", "sensors", "frames", "video", "laps", "lap_seconds", "trace")
     POLICY_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -93,6 +120,9 @@ class Episode(_message.Message):
     SENSORS_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     VIDEO_FIELD_NUMBER: _ClassVar[int]
+    LAPS_FIELD_NUMBER: _ClassVar[int]
+    LAP_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
     policy: int
     seed: int
     score: float
@@ -102,7 +132,10 @@ class Episode(_message.Message):
     sensors: _array_pb2.Array
     frames: _array_pb2.Array
     video: bytes
-    def __init__(self, policy: _Optional[int] = ..., seed: _Optional[int] = ..., score: _Optional[float] = ..., dense_return: _Optional[float] = ..., steps: _Optional[int] = ..., ending: _Optional[str] = ..., sensors: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., frames: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., video: _Optional[bytes] = ...) -> None: ...
+    laps: int
+    lap_seconds: _containers.RepeatedScalarFieldContainer[float]
+    trace: _array_pb2.Array
+    def __init__(self, policy: _Optional[int] = ..., seed: _Optional[int] = ..., score: _Optional[float] = ..., dense_return: _Optional[float] = ..., steps: _Optional[int] = ..., ending: _Optional[str] = ..., sensors: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., frames: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., video: _Optional[bytes] = ..., laps: _Optional[int] = ..., lap_seconds: _Optional[_Iterable[float]] = ..., trace: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class RolloutResponse(_message.Message):
     __slots__ = ("episodes",)

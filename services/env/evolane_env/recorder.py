@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from evolane.rpc.arrays import put_array
 from evolane.v1.env_pb2 import Episode, RolloutRequest
-from evolane_env.engines.stock import StockEngine
-from evolane_env.kernels.walker.model import FPS
+from evolane_env.cars import Cars
+from evolane_env.walkers import Walkers
 from evolane_env.worlds import Worlds
 
+# The walker plays in real time, and the car twice as fast.
 _STEPS_PER_VIDEO_FRAME = 2
+_VIDEO_RATE = 25
 
 
 class _Video:
@@ -22,9 +24,7 @@ class _Video:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4")
         options = {"preset": "veryfast", "crf": "28", "threads": "1"}
-        self._stream: Any = self._container.add_stream(
-            "h264", FPS // _STEPS_PER_VIDEO_FRAME, options
-        )
+        self._stream: Any = self._container.add_stream("h264", _VIDEO_RATE, options)
         self._stream.width, self._stream.height = 600, 400
         self._to_frame = av.VideoFrame.from_ndarray
 
@@ -45,20 +45,25 @@ class Recorder:
         self._index = index
         self._sensors: list[Any] = []
         self._frames: list[Any] = []
+        self._trace: list[Any] = []
         self._video = _Video() if request.record_video else None
 
     def capture(self) -> None:
-        engine, index = self._worlds.engine, self._index
+        worlds, index = self._worlds, self._index
         if self._video and len(self._sensors) % _STEPS_PER_VIDEO_FRAME == 0:
-            self._video.add(cast(StockEngine, engine).picture(index))
-        self._sensors.append(engine.sensors[index].copy())
+            self._video.add(worlds.picture(index))
+        self._sensors.append(worlds.sensors[index].copy())
         if self._request.record_frames:
-            self._frames.append(self._worlds.frames(np.array([index]))[0])
+            self._frames.append(cast(Walkers, worlds).frames(np.array([index]))[0])
+        if self._request.record_trace:
+            self._trace.append(cast(Cars, worlds).trace(index))
 
     def attach(self, episode: Episode) -> None:
         if self._request.record_sensors:
             put_array(episode.sensors, np.stack(self._sensors))
         if self._request.record_frames:
             put_array(episode.frames, np.stack(self._frames))
+        if self._request.record_trace:
+            put_array(episode.trace, np.array(self._trace, np.float32))
         if self._video:
             episode.video = self._video.finish()

@@ -10,35 +10,37 @@ import numpy as np
 from evolane.errors import InputError
 from evolane.policy.format import ARRAYS, NODES, offsets, unpack
 from evolane.rpc.arrays import from_message
-from evolane.spec.task import TaskSpec
 from evolane.v1.env_pb2 import Episode, RolloutRequest
-from evolane.walker import ACTION_SIZE
-from evolane_env.encoder import RemoteEncoder
 from evolane_env.engines import Indices
 from evolane_env.kernels.lanes import LANES
 from evolane_env.kernels.noise import ACTIONS, add_noise
 from evolane_env.kernels.policy import choose_actions
-from evolane_env.observer import Observer, observation_shape
+from evolane_env.observer import Observer
 from evolane_env.recorder import Recorder
-from evolane_env.worlds import Worlds
+from evolane_env.scene import Scene
 
 MAX_EPISODES = 100_000
 _MAX_ACTION_NOISE = 100.0
-_ENCODER_GROUP = 4 * LANES  # wide, to spread the cost of each call to the vision service
+_WIDE_GROUP = (
+    4 * LANES
+)  # spreads each call to the vision service, or Python's share of a car's step
 _FEW_WORLDS = 8  # where a world is large: a Box2D world with its picture, or recorded frames
 
 
 class Rollout:
     """One request's episodes. Several groups of worlds can play them, each on its own thread."""
 
-    def __init__(
-        self, request: RolloutRequest, task: TaskSpec, encoder: RemoteEncoder | None
-    ) -> None:
-        self._request, self._task, self._encoder = request, task, encoder
-        self._inputs = math.prod(observation_shape(task, encoder))
-        self._records = request.record_sensors or request.record_frames or request.record_video
-        if request.record_video and task.engine != "stock":
+    def __init__(self, request: RolloutRequest, scene: Scene) -> None:
+        self._request, self._scene, task = request, scene, scene.task
+        self._inputs, outputs = math.prod(scene.observation_shape), len(task.action_names)
+        wanted = request.record_sensors, request.record_frames, request.record_trace
+        self.records = any(wanted) or request.record_video
+        if request.record_video and task.name == "walker" and task.engine != "stock":
             raise InputError("video needs the stock engine")
+        if request.record_frames if scene.track else request.record_trace:
+            raise InputError(
+                f"the {task.name} has no {'frames' if scene.track else 'trace'} to record"
+            )
         if not 0 <= request.action_noise <= _MAX_ACTION_NOISE:
             raise InputError(f"action_noise should be from 0 to {_MAX_ACTION_NOISE:g}")
 
@@ -51,10 +53,10 @@ class Rollout:
             raise InputError(f"a rollout plays 1 to {MAX_EPISODES} episodes, not {count}")
         policies = unpack(arrays)
         for policy in policies:
-            if (policy.inputs, len(policy.outputs)) != (self._inputs, ACTION_SIZE):
+            if (policy.inputs, len(policy.outputs)) != (self._inputs, outputs):
                 raise InputError(
                     f"a policy has {policy.inputs} inputs and {len(policy.outputs)} outputs, "
-                    f"but this task has {self._inputs} and {ACTION_SIZE}"
+                    f"but this task has {self._inputs} and {outputs}"
                 )
         self._packed = (offsets(arrays["sizes"]), *(arrays[name] for name in ARRAYS))
         self._values = self._inputs + int(arrays["sizes"][:, NODES].max())
@@ -63,12 +65,16 @@ class Rollout:
 
     def group_sizes(self, threads: int) -> list[int]:
         """With an encoder, a thread has two groups: one simulates while the other is encoded."""
-        count = len(self._waiting)
-        if self._task.engine == "stock":  # it holds the GIL, so more threads would not help
-            return [min(count, _FEW_WORLDS if self._encoder else 1)]
-        width = _ENCODER_GROUP if self._encoder else LANES
-        groups = min(threads * (2 if self._encoder else 1), math.ceil(count / width))
-        widest = _FEW_WORLDS if self._request.record_frames else width
+        count, encoder = len(self._waiting), self._scene.encoder
+        if self._scene.task.engine == "stock":  # it holds the GIL, so more threads would not help
+            return [min(count, _FEW_WORLDS if encoder else 1)]
+        width = _WIDE_GROUP if encoder or self._scene.track else LANES
+        groups = min(threads * (2 if encoder else 1), math.ceil(count / width))
+        widest = (
+            _FEW_WORLDS
+            if self.records and (self._scene.track or self._request.record_frames)
+            else width
+        )
         return [min(widest, math.ceil(count / groups))] * groups
 
     def _take(self, count: int) -> list[tuple[int, int]]:
@@ -82,12 +88,12 @@ class Rollout:
 
     def play(self, size: int, wanted: Callable[[], bool]) -> Iterator[Episode]:
         """A world that finishes takes the next waiting episode, until none is left."""
-        worlds = Worlds(self._task, size)
-        observer = Observer(worlds, self._encoder)
+        worlds = self._scene.worlds(size)
+        observer = Observer(worlds, self._scene)
         assigned = np.full(size, -1)
         inputs = np.zeros((size, self._inputs), np.float32)
         memory = np.zeros((size, 2, self._values))
-        actions = np.zeros((size, ACTION_SIZE), np.float32)
+        actions = np.zeros(worlds.action_shape, np.float32)
         recorders: dict[int, Recorder] = {}
 
         def refill(free: Indices) -> Indices:
@@ -98,7 +104,7 @@ class Rollout:
             memory[starting] = 0
             for index in idle.tolist():
                 worlds.clear(index)
-            if self._records:
+            if self.records:
                 recorders.update({i: Recorder(self._request, worlds, i) for i in starting.tolist()})
             return np.flatnonzero(assigned >= 0)
 
@@ -115,7 +121,7 @@ class Rollout:
                 for index in ended.tolist():
                     episode = worlds.episode(index)
                     episode.policy = assigned[index]
-                    if self._records:
+                    if self.records:
                         recorders.pop(index).attach(episode)
                     yield episode
                 running = refill(ended)

@@ -1,11 +1,13 @@
 """The `Env` gRPC service."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 import grpc
 import numpy as np
@@ -18,12 +20,12 @@ from evolane.rpc.client import connect
 from evolane.rpc.loop import on_loop
 from evolane.rpc.server import Context
 from evolane.spec.task import TaskSpec
+from evolane.track import load_track
 from evolane.v1 import env_pb2, env_pb2_grpc
 from evolane.v1.vision_pb2_grpc import VisionStub
-from evolane.walker import ACTION_SIZE, SMALL_FRAME_SIZE
 from evolane_env.encoder import RemoteEncoder
-from evolane_env.observer import centring, observation_range, observation_shape
 from evolane_env.rollout import Rollout
+from evolane_env.scene import Scene
 from evolane_env.stepping import SteppedWorlds
 
 _STEPS = Counter("evolane_env_steps", "Simulated steps", ["engine"])
@@ -37,16 +39,27 @@ _Report = list[env_pb2.Episode] | Exception | None  # None when a group has play
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
-    policy = dense_policy(
-        [(np.zeros((ACTION_SIZE, SMALL_FRAME_SIZE**2)), np.zeros(ACTION_SIZE), "tanh")]
-    )
-    arrays = {name: to_message(array) for name, array in pack([policy]).items()}
-    request = env_pb2.RolloutRequest(policies=arrays, seeds=[0], action_noise=1)
-    list(
-        Rollout(request, TaskSpec.checked({"input": "frames32", "max_steps": 1}), None).play(
-            1, lambda: True
-        )
-    )
+    walker = Scene(TaskSpec.checked({"input": "frames32", "max_steps": 1}))
+    car = Scene(TaskSpec.checked({"name": "car", "max_steps": 1}), track=load_track("circuit1"))
+    for scene in (walker, car):
+        weights = np.zeros((len(scene.task.action_names), math.prod(scene.observation_shape)))
+        policy = dense_policy([(weights, weights[:, 0], "tanh")])
+        arrays = {name: to_message(array) for name, array in pack([policy]).items()}
+        request = env_pb2.RolloutRequest(policies=arrays, seeds=[0], action_noise=1)
+        list(Rollout(request, scene).play(1, lambda: True))
+
+
+def _settings(message: Any) -> dict[str, Any]:
+    """The fields that are set, without the files."""
+    return {
+        field.name: _settings(value)
+        if field.message_type
+        else list(value)
+        if field.is_repeated
+        else value
+        for field, value in message.ListFields()
+        if not isinstance(value, bytes)
+    }
 
 
 class EnvService(env_pb2_grpc.EnvServicer):
@@ -61,32 +74,29 @@ class EnvService(env_pb2_grpc.EnvServicer):
     def add_to(self, server: grpc.aio.Server) -> None:
         env_pb2_grpc.add_EnvServicer_to_server(self, server)
 
-    def _open(self, message: env_pb2.Task) -> tuple[TaskSpec, RemoteEncoder | None]:
-        given = {
-            key: getattr(message, key) for key in TaskSpec.model_fields if message.HasField(key)
-        }
-        task = TaskSpec.checked(given, prefix="task.")
+    def _open(self, message: env_pb2.Task) -> Scene:
+        task = TaskSpec.checked(_settings(message), prefix="task.")
+        if task.name == "car":
+            return Scene(task, track=load_track(task.car.track, task.car.scale, message.track_csv))
         if task.input != "encoder":
-            return task, None
+            return Scene(task)
         if not (onnx := message.encoder_onnx):
             raise InputError("task.input is encoder, but the task has no encoder_onnx")
         if self._vision is None:
             raise InputError("encoder input needs an env service that was started with --vision")
-        return task, RemoteEncoder.upload(self._vision, onnx)
+        return Scene(task, RemoteEncoder.upload(self._vision, onnx))
 
     def Describe(
         self, request: env_pb2.DescribeRequest, context: Context
     ) -> env_pb2.DescribeResponse:
-        task, encoder = self._open(request.task)
-        shape = observation_shape(task, encoder)
-        shift, scale = centring(shape)
-        low, high = observation_range(task, shape)
+        scene = self._open(request.task)
+        (shift, scale), (low, high) = scene.centring(), scene.observation_range()
         return env_pb2.DescribeResponse(
-            observation_shape=shape,
-            action_size=ACTION_SIZE,
+            observation_shape=scene.observation_shape,
+            action_size=len(scene.task.action_names),
             input_shift=to_message(shift),
             input_scale=to_message(scale),
-            encoder_provider=encoder.info.provider if encoder else "",
+            encoder_provider=scene.encoder.info.provider if scene.encoder else "",
             observation_low=to_message(low),
             observation_high=to_message(high),
         )
@@ -94,10 +104,9 @@ class EnvService(env_pb2_grpc.EnvServicer):
     async def Rollout(
         self, request: env_pb2.RolloutRequest, context: Context
     ) -> AsyncIterator[env_pb2.RolloutResponse]:
-        task, encoder = await asyncio.to_thread(self._open, request.task)
-        rollout = await asyncio.to_thread(Rollout, request, task, encoder)
+        scene = await asyncio.to_thread(self._open, request.task)
+        task, rollout = scene.task, await asyncio.to_thread(Rollout, request, scene)
         sizes = rollout.group_sizes(self._threads)
-        heavy = request.record_frames or request.record_video or request.record_sensors
         # Bounded, so that a slow reader holds the worlds back and recordings do not pile up.
         batches: asyncio.Queue[_Report] = asyncio.Queue(len(sizes))
         closed = threading.Event()
@@ -113,20 +122,20 @@ class EnvService(env_pb2_grpc.EnvServicer):
         def play(size: int) -> None:
             try:
                 episodes = rollout.play(size, lambda: not closed.is_set())
-                for batch in _batched(episodes, 1 if heavy else _EPISODES_PER_RESPONSE):
+                for batch in _batched(episodes, 1 if rollout.records else _EPISODES_PER_RESPONSE):
                     send(batch)
                 send(None)
             except Exception as error:
                 send(error)
 
         for size in sizes:
-            self._pools[encoder is not None].submit(play, size)
+            self._pools[scene.encoder is not None].submit(play, size)
         try:
             for _ in sizes:
                 while (batch := await batches.get()) is not None:
                     if isinstance(batch, Exception):
                         raise batch
-                    _STEPS.labels(task.engine).inc(sum(episode.steps for episode in batch))
+                    _STEPS.labels(_engine(task)).inc(sum(episode.steps for episode in batch))
                     _count_episodes(task, batch)
                     yield env_pb2.RolloutResponse(episodes=batch)
         finally:
@@ -139,9 +148,9 @@ class EnvService(env_pb2_grpc.EnvServicer):
         async for request in requests:
             if request.HasField("reset"):
                 reset = request.reset
-                task, encoder = await asyncio.to_thread(self._open, reset.task)
-                stepped = SteppedWorlds(task, encoder, reset.worlds, reset.seed)
-                steps = _STEPS.labels(task.engine)
+                scene = await asyncio.to_thread(self._open, reset.task)
+                task, stepped = scene.task, SteppedWorlds(scene, reset.worlds, reset.seed)
+                steps = _STEPS.labels(_engine(task))
                 yield await asyncio.to_thread(stepped.reset)
             elif stepped is None:
                 raise InputError("a Step stream must begin with a reset")
@@ -157,9 +166,13 @@ class EnvService(env_pb2_grpc.EnvServicer):
                 yield response
 
 
+def _engine(task: TaskSpec) -> str:
+    return "car" if task.name == "car" else task.engine
+
+
 def _count_episodes(task: TaskSpec, episodes: Iterable[env_pb2.Episode]) -> None:
     for episode in episodes:
-        _EPISODES.labels(task.engine, episode.ending).inc()
+        _EPISODES.labels(_engine(task), episode.ending).inc()
 
 
 def _batched(episodes: Iterator[env_pb2.Episode], most: int) -> Iterator[list[env_pb2.Episode]]:

@@ -4,29 +4,26 @@ import numpy as np
 
 from evolane.errors import InputError
 from evolane.rpc.arrays import put_array
-from evolane.spec.task import TaskSpec
 from evolane.v1.env_pb2 import StepResponse
-from evolane_env.encoder import RemoteEncoder
 from evolane_env.engines import Indices
 from evolane_env.observer import Observer
-from evolane_env.worlds import Worlds, checked_actions
+from evolane_env.scene import Scene
 
 _MAX_WORLDS = {"lanes": 4096, "stock": 256}
 _QUICK_WORLDS = 256
 
 
 class SteppedWorlds:
-    def __init__(self, task: TaskSpec, encoder: RemoteEncoder | None, size: int, seed: int) -> None:
+    def __init__(self, scene: Scene, size: int, seed: int) -> None:
+        task = scene.task
         if not 1 <= size <= _MAX_WORLDS[task.engine]:
             raise InputError(
                 f"a stream steps 1 to {_MAX_WORLDS[task.engine]} {task.engine} worlds, not {size}"
             )
-        self.worlds = Worlds(task, size)
-        self._observer = Observer(self.worlds, encoder)
+        self.worlds = scene.worlds(size)
+        self._observer = Observer(self.worlds, scene)
         # Such a step takes under a millisecond, and is not worth handing to another thread.
-        self.is_quick = (
-            task.engine == "lanes" and task.input.startswith("sensors") and size <= _QUICK_WORLDS
-        )
+        self.is_quick = task.engine == "lanes" and bool(task.input_names) and size <= _QUICK_WORLDS
         self._all = np.arange(size)
         self._next_seeds = np.uint64(seed) + np.arange(size, dtype=np.uint64)
 
@@ -42,7 +39,7 @@ class SteppedWorlds:
 
     def step(self, actions: object) -> StepResponse:
         worlds, response = self.worlds, StepResponse()
-        ended = worlds.step(checked_actions(actions, worlds.size))
+        ended = worlds.step(worlds.checked(actions))
         fields = response.rewards, response.terminated, response.truncated
         for field, values in zip(fields, worlds.outcome(), strict=True):
             put_array(field, values)

@@ -1,18 +1,22 @@
 """The evolver's own checks of a new run."""
 
+import math
 from collections.abc import Mapping
 
 from evolane import store
 from evolane.errors import InputError
 from evolane.files import decode_archive
+from evolane.policy.format import MAX_NODES
 from evolane.spec.run import RunSpec
 from evolane.training.admission import RunJobs
 from evolane.v1.env_pb2 import DescribeResponse
+from evolane_evolver.ga import matrix_shapes
 from evolane_evolver.interface import Interface
 from evolane_evolver.transfer import check_transfer
 
 # A gene is a Python object of about 200 bytes, and two generations are alive at once.
 MAX_GENES = 5_000_000
+MAX_GA_GENES = 20_000_000
 
 
 class EvolutionJobs(RunJobs):
@@ -21,9 +25,22 @@ class EvolutionJobs(RunJobs):
 
     def check(self, spec: RunSpec, task: DescribeResponse, files: Mapping[str, bytes]) -> None:
         interface = Interface.of(task)
-        _check_size(spec, interface)
+        if spec.algorithm == "ga":
+            _check_ga_size(spec, interface)
+        else:
+            _check_size(spec, interface)
         if spec.start_from:
             check_transfer(decode_archive(files[store.START], "start_from")[0], spec, interface)
+
+
+def _check_ga_size(spec: RunSpec, interface: Interface) -> None:
+    genes = spec.ga.population * sum(map(math.prod, matrix_shapes(spec.ga, interface)))
+    nodes = sum(spec.ga.hidden) + interface.outputs
+    if genes > MAX_GA_GENES or nodes > MAX_NODES:
+        raise InputError(
+            f"the population would have {genes:,} genes and {nodes:,} nodes in a network, and the "
+            f"limits are {MAX_GA_GENES:,} and {MAX_NODES:,}; lower ga.population or ga.hidden"
+        )
 
 
 def _check_size(spec: RunSpec, interface: Interface) -> None:

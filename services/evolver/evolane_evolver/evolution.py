@@ -16,7 +16,8 @@ from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
 from evolane.training.champions import Arena, challenge
-from evolane.training.totals import Totals
+from evolane.training.totals import Totals, meets_lap_criterion
+from evolane_evolver.ga import GaPopulation
 from evolane_evolver.interface import Interface
 from evolane_evolver.population import NeatPopulation
 from evolane_evolver.scouting import Scouting
@@ -41,7 +42,11 @@ class Evolution:
         self, folder: Path, spec: RunSpec, rollouts: Rollouts, interface: Interface
     ) -> None:
         self._folder, self._spec, self._rollouts = folder, spec, rollouts
-        self.population = NeatPopulation(spec.neat, interface)
+        self.population = (
+            GaPopulation(spec.ga, interface)
+            if spec.algorithm == "ga"
+            else NeatPopulation(spec.neat, interface)
+        )
         self._scouting = Scouting(spec)
         self.totals = _Totals()
         self.champions: list[Policy] = []
@@ -51,7 +56,7 @@ class Evolution:
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
             self._scouting.restore(header["scouting"], section("scouting", arrays))
-        elif spec.start_from:
+        elif spec.start_from and isinstance(self.population, NeatPopulation):
             transfer(self._read(store.START), self.population, spec, rollouts)
         else:
             self.population.begin(spec.seed)
@@ -94,7 +99,7 @@ class Evolution:
             self.population.generation,
             totals.env_steps,
             fitness_threshold=criterion is not None and criterion >= neat.fitness_threshold,
-            extinct=not self.population.genomes,
+            extinct=not len(self.population.genomes),
         )
 
     def _generation(self, should_stop: Callable[[], bool], started: float) -> None:
@@ -110,9 +115,13 @@ class Evolution:
         )
         dense = [episode.dense_return for episode in arena.played]
         dense_returns = np.reshape(dense, (len(policies), -1)).mean(1)
+        laps = np.reshape([episode.laps for episode in arena.played], (len(policies), -1)).min(1)
+        is_trained = totals.trained is None and meets_lap_criterion(laps.tolist())
         criterion = _CRITERIA[spec.neat.fitness_criterion](fitness.tolist())
-        is_last = number == spec.stop.generations or (
-            not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold
+        is_last = (
+            number == spec.stop.generations
+            or (is_trained and spec.stop.trained)
+            or (not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold)
         )
         if number == 1 or number % settings.validate_every == 0 or is_last:
             ranked = np.argsort(-fitness, kind="stable")[: settings.candidates]
@@ -124,11 +133,15 @@ class Evolution:
             totals.best_fitness, totals.last_improvement = float(fitness.max()), number
         totals.last_criterion = criterion
         arena.book(totals)
-        species = self.population.species_sizes()
+        own_columns = self.population.history_columns()
+        if spec.task.name == "car":
+            own_columns["fitness"] = " ".join(f"{value:.4g}" for value in fitness)
         self.population.tell(fitness.tolist())
-        if is_scout:
+        if is_scout and isinstance(self.population, NeatPopulation):
             self._scouting.judge(self.population, fitness)
         totals.train_seconds = time.monotonic() - started
+        if is_trained:
+            totals.mark_trained(number, totals.env_steps)
         self.history.append(
             {
                 "generation": number,
@@ -140,8 +153,7 @@ class Evolution:
                 "best_dense_return": dense_returns[fitness.argmax()],
                 "mean_dense_return": dense_returns.mean(),
                 "validation_score": totals.validation_score,
-                "species": len(species),
-                "species_sizes": " ".join(f"s{key}={size}" for key, size in species.items()),
+                **own_columns,
             }
         )
 

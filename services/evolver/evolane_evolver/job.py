@@ -6,17 +6,14 @@ from evolane import store
 from evolane.errors import StoppedError
 from evolane.files import write_file
 from evolane.jobs.process import Job, run_job
-from evolane.rollouts import Rollouts
-from evolane.spec.run import RunSpec
 from evolane.training.ending import end_run
+from evolane.training.opening import open_run
 from evolane_evolver.evolution import Evolution
 from evolane_evolver.interface import Interface
 
 
 def evolve(job: Job) -> None:
-    spec = RunSpec.from_toml(job.spec_text())
-    encoder = (job.folder / store.ENCODER).read_bytes() if spec.task.input == "encoder" else b""
-    rollouts = Rollouts(job.settings["env"], job.settings["env_replicas"], encoder)
+    spec, rollouts = open_run(job)
     task = rollouts.describe(spec.task)
     evolution = Evolution(job.folder, spec, rollouts, Interface.of(task))
     totals, population = evolution.totals, evolution.population

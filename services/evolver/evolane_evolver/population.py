@@ -112,6 +112,11 @@ class NeatPopulation:
     def species_sizes(self) -> dict[int, int]:
         return {key: len(species.members) for key, species in self._species.species.items()}
 
+    def history_columns(self) -> dict[str, Any]:
+        species = self.species_sizes()
+        sizes = " ".join(f"s{key}={size}" for key, size in species.items())
+        return {"species": len(species), "species_sizes": sizes}
+
     def _create(self) -> dict[int, Genome]:
         return dict(self._reproduction.create_new(Genome, self.genome_config, self._spec.pop_size))
 
@@ -155,6 +160,7 @@ class NeatPopulation:
             setattr(owner, name, count(counters[name]))
         header = {
             "inputs": self._interface.inputs,
+            "outputs": self._interface.outputs,
             "feed_forward": self._spec.feed_forward,
             "generation": self.generation,
             "age": self.age,

@@ -28,6 +28,13 @@ def _species(rows: Rows) -> Figure:
     return figure
 
 
+def _genomes(rows: Rows) -> Figure:
+    figure, axes = chart("genome", "fitness")
+    fitness = np.concatenate([np.array(row["fitness"].split(), float) for row in rows])
+    axes.plot(np.arange(len(fitness)) + 1, fitness, ".", markersize=2, alpha=0.5, rasterized=True)
+    return figure
+
+
 def evolution_sections(spec: RunSpec, rows: Rows, champion: Policy) -> list[Section]:
     lines = {"best_fitness": "best", "mean_fitness": "mean", "validation_score": "champion"}
     note = "Each generation's fitness, unsmoothed, and the champion's mean on validation seeds."
@@ -38,12 +45,15 @@ def evolution_sections(spec: RunSpec, rows: Rows, champion: Policy) -> list[Sect
         lines = {"best_dense_return": "fittest genome", "mean_dense_return": "mean"}
         note = "What Gymnasium's reward would have paid. Selection never saw it."
         sections.append(Section("Dense return", note, curves(rows, "env_steps", lines, "return")))
-    sections.append(Section("Species", "Each band is one species.", _species(rows)))
+    if "fitness" in rows[0]:
+        sections.append(Section("Fitness of each genome", "In the order of play.", _genomes(rows)))
+    if spec.algorithm == "neat":
+        sections.append(Section("Species", "Each band is one species.", _species(rows)))
     links = len(champion.source)
     note = (
         f"Hidden nodes: {len(champion.bias) - len(champion.outputs)}. Links: {links}"
         f"{f', of which the strongest {MAX_LINKS} are drawn' if links > MAX_LINKS else ''}. "
         "Blue is positive, red negative."
     )
-    sections.append(Section("Network", note, draw_network(champion)))
+    sections.append(Section("Network", note, draw_network(champion, spec.task)))
     return sections

@@ -12,7 +12,7 @@ from evolane.policy.format import Doubles, Policy, unpack
 from evolane.rollouts import Rollouts
 from evolane.rpc.arrays import from_message
 from evolane.spec.run import RunSpec
-from evolane.walker import SENSOR_SIZE, STATE_SIZE
+from evolane.walker import ACTION_SIZE, SENSOR_SIZE, STATE_SIZE
 from evolane_evolver.genes import genomes_from_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
@@ -24,10 +24,12 @@ _RIDGE = 1e-4
 
 def check_transfer(checkpoint: dict[str, Any], spec: RunSpec, interface: Interface) -> None:
     old = checkpoint.get("population")
-    if not old or not old["species"]:
-        raise InputError("start_from should be the checkpoint of a run whose population is alive")
+    if not old or not old.get("species"):
+        raise InputError("start_from should be the checkpoint of a NEAT run that is not extinct")
+    if old.get("outputs", ACTION_SIZE) != interface.outputs:
+        raise InputError(f"the start_from population did not evolve on the {spec.task.name}")
     sizes = {old["inputs"], interface.inputs}
-    if len(sizes) > 1 and sizes != {STATE_SIZE, SENSOR_SIZE}:
+    if len(sizes) > 1 and (sizes != {STATE_SIZE, SENSOR_SIZE} or spec.task.name == "car"):
         raise InputError(
             f"the start_from population has {old['inputs']} inputs, which have nothing in common "
             f"with the {interface.inputs} of this task"

@@ -10,12 +10,11 @@ from torch import Tensor, nn
 
 from evolane.policy.format import Doubles, Policy, dense_policy
 from evolane.policy.frames import frame_encoder
+from evolane.policy.functions import TANH_GAIN
 from evolane.policy.graph import Graph
 from evolane.walker import SMALL_FRAME_SIZE
 from evolane_rl.frames import FrameReader
 from evolane_rl.models import Model
-
-_TANH_GAIN = 2.5  # a policy's tanh is neat-python's, tanh(2.5 z)
 
 Layer = tuple[Doubles, Doubles, str]
 
@@ -31,7 +30,7 @@ def _dense_layers(modules: list[nn.Module]) -> list[Layer]:
     for linear, activation in zip(modules[::2], modules[1::2], strict=True):
         assert isinstance(linear, nn.Linear)
         name = type(activation).__name__.lower()
-        gain = _TANH_GAIN if name == "tanh" else 1
+        gain = TANH_GAIN if name == "tanh" else 1
         weights, biases = (_array(part).astype(float) for part in (linear.weight, linear.bias))
         layers.append((weights / gain, biases / gain, name))
     return layers

@@ -4,13 +4,11 @@ from typing import Any
 
 import torch
 
-from evolane import store
 from evolane.devices import torch_device
 from evolane.errors import StoppedError
 from evolane.jobs.process import Job, run_job
-from evolane.rollouts import Rollouts
-from evolane.spec.run import RunSpec
 from evolane.training.ending import end_run
+from evolane.training.opening import open_run
 from evolane_rl.admission import check_memory
 from evolane_rl.training import Training
 from evolane_rl.vec_env import EvolaneVecEnv
@@ -23,16 +21,13 @@ def _tune_torch(threads: int) -> None:
 
 
 def learn(job: Job) -> None:
-    spec, settings = RunSpec.from_toml(job.spec_text()), job.settings
-    encoder = job.folder / store.ENCODER if spec.task.input == "encoder" else None
-    onnx = encoder.read_bytes() if encoder else b""
-    rollouts = Rollouts(settings["env"], settings["env_replicas"], onnx)
+    (spec, rollouts), settings = open_run(job), job.settings
     task = rollouts.describe(spec.task)
     check_memory(spec, task)
     # Dense layers this small only lose from a second thread.
     _tune_torch(settings["threads"] if spec.learns_encoder else 1)
     device = torch_device(settings["device"])
-    env = EvolaneVecEnv(spec.learner.worlds, spec.task.model_dump(), settings["env"], encoder)
+    env = EvolaneVecEnv(spec.learner.worlds, spec.task.model_dump(), settings["env"], spec.encoder)
     training = Training(job.folder, spec, env, rollouts, device)
     totals, learner = training.totals, training.learner
 
@@ -45,7 +40,7 @@ def learn(job: Job) -> None:
     if not training.champions:
         raise StoppedError
     if spec.learns_encoder:
-        rollouts.use_encoder(training.champion_encoder)
+        rollouts.encoder = training.champion_encoder
         task = rollouts.describe(spec.champion_task)
 
     def sections() -> list[Any]:

@@ -19,7 +19,7 @@ from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
 from evolane.training.champions import Arena, Challenge, challenge
-from evolane.training.totals import Totals
+from evolane.training.totals import Totals, meets_lap_criterion
 from evolane_rl.export import model_to_encoder, model_to_policy
 from evolane_rl.models import HORIZON, build_model, library_seed
 from evolane_rl.state import model_state, restore_model
@@ -68,6 +68,7 @@ class Training(BaseCallback):
         env.seed(seeds.training(spec.seed, steps, 1)[0])
         self._validator = ThreadPoolExecutor(1)
         self._pending: _Interval | None = None
+        self._last_laps = 0
         self._ended: list[dict[str, Any]] = []  # the training episodes of this interval
 
     def run(self, interrupted: Callable[[], bool], on_progress: Callable[[], None]) -> str:
@@ -113,8 +114,13 @@ class Training(BaseCallback):
         return totals.reason_to_stop(self._spec.stop, totals.intervals, self.learner.num_timesteps)
 
     def _budget_is_spent(self) -> bool:
-        stop = self._spec.stop
-        return self.num_timesteps >= stop.steps or self.totals.train_seconds >= 60 * stop.minutes
+        stop, totals = self._spec.stop, self.totals
+        is_trained = stop.trained and totals.trained is not None
+        return (
+            is_trained
+            or self.num_timesteps >= stop.steps
+            or totals.train_seconds >= 60 * stop.minutes
+        )
 
     def _read_clocks(self) -> None:
         totals, env = self.totals, self._env
@@ -133,6 +139,14 @@ class Training(BaseCallback):
         ]
         self.totals.env_steps += len(infos)
         self.totals.episodes += len(ended)
+        if ended and self.totals.trained is None:
+            laps = [self._last_laps, *(info.get("laps", 0) for info in ended)]
+            self._last_laps = laps[-1]
+            if meets_lap_criterion(laps):
+                self._read_clocks()
+                self.totals.mark_trained(
+                    self.totals.intervals + 1 + bool(self._pending), self.num_timesteps
+                )
         return True
 
     def _on_rollout_start(self) -> None:
@@ -162,7 +176,7 @@ class Training(BaseCallback):
         policy = model_to_policy(self.learner)
         encoder = model_to_encoder(self.learner) if spec.learns_encoder else b""
         if encoder:
-            self._rollouts.use_encoder(encoder)
+            self._rollouts.encoder = encoder
         number, arena = totals.intervals + 1, Arena(self._rollouts, self._interrupted)
         outcome = self._validator.submit(
             challenge, arena, spec.champion_task, spec.rl, [policy], number, totals.validation_score

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from evolane import store
 from evolane.cli.local import local_services
-from evolane.cli.runs import read_encoder
 from evolane.errors import EvolaneError, InputError, UnreachableError
 from evolane.rollouts import task_message
 from evolane.rpc.arrays import from_message, put_array
@@ -22,6 +22,7 @@ from evolane.rpc.client import connect, patiently, plain_errors
 from evolane.rpc.exchange import Exchange
 from evolane.spec.rl import MAX_WORLDS
 from evolane.spec.task import TaskSpec
+from evolane.task_files import read_task_files
 from evolane.v1.env_pb2 import DescribeRequest, StepRequest, StepResponse
 from evolane.v1.env_pb2_grpc import EnvStub
 
@@ -44,11 +45,9 @@ class EvolaneVecEnv(VecEnv):
         if not 1 <= worlds <= MAX_WORLDS:
             raise InputError(f"worlds should be from 1 to {MAX_WORLDS}, not {worlds}")
         spec = TaskSpec.checked(task or {}, prefix="task.")
-        encodes = spec.input == "encoder"
-        if encoder and not encodes:
-            raise InputError(f"an encoder is set, but task.input is {spec.input}, not encoder")
-        onnx = read_encoder(str(encoder) if encoder else None) if encodes else b""
-        self._task = task_message(spec, onnx)
+        files = read_task_files(spec, encoder)
+        encodes = store.ENCODER in files
+        self._task = task_message(spec, files.get(store.ENCODER, b""), files.get(store.TRACK, b""))
         with ExitStack() as stack:
             server = server or stack.enter_context(local_services(encodes=encodes, replicas=1)).env
             self._stub = EnvStub(stack.enter_context(connect(server)))
@@ -126,6 +125,7 @@ class EvolaneVecEnv(VecEnv):
                     "episode": {"r": episode.score, "l": episode.steps, "t": seconds},
                     "dense_return": episode.dense_return,
                     "ending": episode.ending,
+                    "laps": episode.laps,
                 }
                 # The world has just begun the seed after this one.
                 unplayed = episode.seed + self.num_envs + 1

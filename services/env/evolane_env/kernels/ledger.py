@@ -1,69 +1,27 @@
-"""Rewards and endings, for both engines."""
-
-import math
-from typing import Any
+"""The running totals of a batch of episodes, whatever the task."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evolane_env.kernels.jit import kernel
-from evolane_env.kernels.walker.model import FINISH_X, MOTOR_TORQUE, PIXELS_PER_METRE
+from evolane_env.kernels.jit import inline
 
-ENDINGS = ("idle", "running", "fell", "finished", "timed_out", "stalled", "diverged")
-IDLE, RUNNING, FELL, FINISHED, TIMED_OUT, STALLED, DIVERGED = range(len(ENDINGS))
+ENDINGS = ("idle", "running", "fell", "crashed", "finished", "timed_out", "stalled", "diverged")
+IDLE, RUNNING, FELL, CRASHED, FINISHED, TIMED_OUT, STALLED, DIVERGED = range(len(ENDINGS))
 
 # The columns of a ledger, which is float64 [world, column].
-STATE, STEPS, REWARD, RETURN, DENSE_RETURN, SHAPING, MARKS, RECORD_X, RECORD_STEP = range(9)
+STATE, STEPS, REWARD, RETURN, DENSE_RETURN, SHAPING, MARKS, RECORD, RECORD_STEP = range(9)
 COLUMNS = 9
 
-_GYMNASIUM_FALL = -100.0
-_MARK_SPACING = 5.0
-_PROGRESS = 0.1  # metres beyond the record that count as not stalling
 
-
-@kernel
-def shaping(x: float, angle: float) -> float:
-    return 130 * x / PIXELS_PER_METRE - 5 * abs(angle)
-
-
-@kernel
-def book_step(
-    ledger: NDArray[np.float64],
-    actions: NDArray[np.float32],
-    sensors: NDArray[np.float32],
-    hulls: NDArray[np.float32],
-    rules: tuple[Any, ...],
-) -> int:
-    """Enter one step for each running world. Returns how many worlds have ended."""
-    sparse, sparse_start, fall_penalty, max_steps, stall_steps = rules
-    ended = 0
-    for world in range(len(ledger)):
-        own = ledger[world]
-        if own[STATE] == RUNNING:
-            x = float(hulls[world, 0])
-            own[STEPS] += 1
-
-            potential = shaping(x, float(sensors[world, 0]))
-            dense = potential - own[SHAPING]
-            own[SHAPING] = potential
-            for motor in range(actions.shape[1]):
-                dense -= 0.00035 * MOTOR_TORQUE * min(abs(actions[world, motor]), 1.0)
-            marks = max(math.ceil((x - sparse_start) / _MARK_SPACING), own[MARKS])
-            reward = marks - own[MARKS] if sparse else dense
-            own[MARKS] = marks
-
-            if x > own[RECORD_X] + _PROGRESS:
-                own[RECORD_X], own[RECORD_STEP] = x, own[STEPS]
-            if hulls[world, 1] > 0 or x < 0:
-                own[STATE], dense, reward = FELL, _GYMNASIUM_FALL, -fall_penalty
-            elif x > FINISH_X:
-                own[STATE] = FINISHED
-            elif own[STEPS] >= max_steps:
-                own[STATE] = TIMED_OUT
-            elif stall_steps and own[STEPS] - own[RECORD_STEP] >= stall_steps:
-                own[STATE] = STALLED
-            own[REWARD] = reward
-            own[RETURN] += reward
-            own[DENSE_RETURN] += dense
-        ended += own[STATE] > RUNNING
-    return ended
+@inline
+def keep_time(
+    own: NDArray[np.float64], reached: float, margin: float, max_steps: int, stall_steps: int
+) -> None:
+    """Count a step, and truncate. Only `margin` beyond the record counts as not stalling."""
+    own[STEPS] += 1
+    if reached > own[RECORD] + margin:
+        own[RECORD], own[RECORD_STEP] = reached, own[STEPS]
+    if own[STEPS] >= max_steps:
+        own[STATE] = TIMED_OUT
+    elif stall_steps and own[STEPS] - own[RECORD_STEP] >= stall_steps:
+        own[STATE] = STALLED

@@ -1,0 +1,1 @@
+"""The car: a dynamic single-track model on a ring of convex cells."""
