@@ -86,7 +86,8 @@ def _naming_damage(name: object) -> Iterator[None]:
 @contextmanager
 def opened_archive(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, NDArray[Any]]]]:
     """One of any size: an array is read when it is asked for."""
-    with _naming_damage(path.name), np.lib.npyio.NpzFile(path, allow_pickle=False) as arrays:
+    with _naming_damage(path.name), path.open("rb") as file:
+        arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
         header = json.loads(arrays["header"].tobytes())
         check_format(header, path.name)
         yield header, arrays

@@ -80,6 +80,14 @@ def refused(match, code=grpc.StatusCode.INVALID_ARGUMENT):
     assert match in caught.value.details()
 
 
+def ring_csv(radius, half_width, points=2000, height=np.zeros_like):
+    """An anticlockwise circle, with a `height` for each number of metres along it."""
+    turns = np.arange(points) * 2 * np.pi / points
+    columns = radius * np.cos(turns), radius * np.sin(turns), height(radius * turns)
+    rows = [f"{x},{y},{half_width},{half_width},{z}" for x, y, z in zip(*columns, strict=True)]
+    return "\n".join(["x_m,y_m,w_tr_right_m,w_tr_left_m,z_m", *rows]).encode()
+
+
 def plain_interface(inputs, outputs=4):
     return Interface(np.zeros(inputs), np.ones(inputs), outputs)
 

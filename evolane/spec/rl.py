@@ -89,7 +89,7 @@ class PpoSpec(LearnerSpec):
 def library_defaults() -> dict[str, Any]:
     """The part of a spec that takes back a preset's tuning and reward shaping."""
     return {
-        "task": {"fall_penalty": FALL_PENALTY, "stall_steps": 0},
+        "task": {"fall_penalty": FALL_PENALTY, "effort_weight": 1.0, "stall_steps": 0},
         "sac": SacSpec().model_dump(),
         "ppo": PpoSpec().model_dump(),
     }

@@ -15,7 +15,7 @@ INPUTS = {
     "car": ("sensors", "rays", "pose"),
 }
 REWARDS = {"walker": ("dense", "sparse"), "car": ("progress", "distance", "checkpoints")}
-_OWN_SETTINGS = {"walker": {"engine", "sparse_start"}, "car": {"car"}}
+_OWN_SETTINGS = {"walker": {"engine", "sparse_start", "effort_weight"}, "car": {"car"}}
 _MAX_STEPS = {"walker": 3200, "car": cars.MAX_STEPS}
 
 
@@ -43,6 +43,7 @@ class TaskSpec(Table):
     stall_steps: int = Field(0, ge=0, le=cars.MAX_STEPS)
     sparse_start: float = Field(10.0, ge=5, le=85)
     fall_penalty: float = Field(FALL_PENALTY, ge=0, le=500)
+    effort_weight: float = Field(1.0, ge=0, le=100)
     observation_noise: float = Field(0.0, ge=0, le=10)
     car: CarSpec = Field(default_factory=CarSpec)
 
@@ -75,7 +76,7 @@ class TaskSpec(Table):
 
     def for_validation(self) -> Self:
         """Without what only shapes training."""
-        task = self.changed(fall_penalty=FALL_PENALTY, observation_noise=0.0)
+        task = self.changed(fall_penalty=FALL_PENALTY, effort_weight=1.0, observation_noise=0.0)
         return task.with_car(start="anywhere", drop_below=0)
 
     def for_scoring(self) -> Self:

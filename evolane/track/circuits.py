@@ -1,6 +1,7 @@
 """The built-in centre lines: three after Kovalský's description, and seeded random ones."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def is_built_in(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
-def _rounded(corners: list[tuple[int, int, int]]) -> Doubles:
+def _rounded(corners: list[tuple[int, int, int]]) -> Any:
     """A polygon whose corners are arcs, as evenly spaced complex numbers."""
     places = np.array([complex(x, y) for x, y, _ in corners])
     pieces = [np.array([(places[0] + places[1]) / 2])]
@@ -47,18 +48,18 @@ def _rounded(corners: list[tuple[int, int, int]]) -> Doubles:
     return np.interp(np.arange(_POINTS) * distances[-1] / _POINTS, distances, ring)
 
 
-def _hills(ring: Doubles) -> Doubles:
+def _hills(ring: Any) -> Any:
     distances = np.r_[0, np.cumsum(abs(np.diff(ring)))]
     shares = [((distances - foot) / length).clip(0, 1) for foot, length, _ in _HILLS]
     return np.array([height for *_, height in _HILLS]) @ np.sin(np.pi * np.array(shares)) ** 2
 
 
-def _wobbly(seed: int, angles: Doubles) -> Doubles:
+def _wobbly(seed: int, angles: Doubles) -> Any:
     """A radius that varies with the angle, so the road cannot cross itself."""
     random, lobes = np.random.default_rng(seed), np.arange(2, 7)
     depths, phases = random.uniform(0.2, 0.7, 5) / lobes, random.uniform(0, 2 * np.pi, 5)
     radius = 110 * np.exp(depths @ np.cos(lobes[:, None] * angles + phases[:, None]))
-    return radius * np.exp(1j * angles * random.choice([-1, 1]))  # type: ignore[no-any-return]
+    return radius * np.exp(1j * angles * random.choice([-1, 1]))
 
 
 def built_in(name: str) -> Doubles:

@@ -42,7 +42,7 @@ def _onward(points: Doubles) -> Doubles:
 
 def _distances(line: Doubles) -> Doubles:
     """From the first point to each, and on to the first again."""
-    return np.r_[0, np.cumsum(np.hypot(*_onward(line[:, [X, Y]]).T))]
+    return np.append(0, np.cumsum(np.hypot(*_onward(line[:, [X, Y]]).T)))
 
 
 def _resampled(line: Doubles, count: int) -> Doubles:

@@ -74,7 +74,7 @@ def challenge(
     task, bar = task.for_validation(), -np.inf if to_beat is None else to_beat
     courses = seeds.screening(generation, trials.screening_episodes)
     screened = arena.mean_scores(task, candidates, courses)
-    challenger, winning_score = candidates[screened.argmax()], None
+    challenger, winning_score = candidates[int(screened.argmax())], None
     if screened.max() > bar:
         courses = seeds.consecutive(seeds.FIRST_VALIDATION, trials.validation_episodes)
         (validated,) = arena.mean_scores(task, [challenger], courses).tolist()

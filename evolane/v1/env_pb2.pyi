@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Task(_message.Message):
-    __slots__ = ("name", "input", "reward", "engine", "max_steps", "stall_steps", "sparse_start", "fall_penalty", "observation_noise", "encoder_onnx", "car", "track_csv")
+    __slots__ = ("name", "input", "reward", "engine", "max_steps", "stall_steps", "sparse_start", "fall_penalty", "observation_noise", "encoder_onnx", "car", "track_csv", "effort_weight")
     class Car(_message.Message):
         __slots__ = ("track", "scale", "brakes", "rays", "ray_length", "start", "laps", "drop_below", "drop_after_steps")
         TRACK_FIELD_NUMBER: _ClassVar[int]
@@ -42,6 +42,7 @@ class Task(_message.Message):
     ENCODER_ONNX_FIELD_NUMBER: _ClassVar[int]
     CAR_FIELD_NUMBER: _ClassVar[int]
     TRACK_CSV_FIELD_NUMBER: _ClassVar[int]
+    EFFORT_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     name: str
     input: str
     reward: str
@@ -54,7 +55,8 @@ class Task(_message.Message):
     encoder_onnx: bytes
     car: Task.Car
     track_csv: bytes
-    def __init__(self, name: _Optional[str] = ..., input: _Optional[str] = ..., reward: _Optional[str] = ..., engine: _Optional[str] = ..., max_steps: _Optional[int] = ..., stall_steps: _Optional[int] = ..., sparse_start: _Optional[float] = ..., fall_penalty: _Optional[float] = ..., observation_noise: _Optional[float] = ..., encoder_onnx: _Optional[bytes] = ..., car: _Optional[_Union[Task.Car, _Mapping]] = ..., track_csv: _Optional[bytes] = ...) -> None: ...
+    effort_weight: float
+    def __init__(self, name: _Optional[str] = ..., input: _Optional[str] = ..., reward: _Optional[str] = ..., engine: _Optional[str] = ..., max_steps: _Optional[int] = ..., stall_steps: _Optional[int] = ..., sparse_start: _Optional[float] = ..., fall_penalty: _Optional[float] = ..., observation_noise: _Optional[float] = ..., encoder_onnx: _Optional[bytes] = ..., car: _Optional[_Union[Task.Car, _Mapping]] = ..., track_csv: _Optional[bytes] = ..., effort_weight: _Optional[float] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ("task",)

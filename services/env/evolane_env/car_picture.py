@@ -41,8 +41,8 @@ def draw_car(
     cells = pixels(np.stack([left[near], left[ahead], right[ahead], right[near]], axis=1))
     for number, corners in zip(near.tolist(), cells, strict=True):
         pygame.draw.polygon(surface, _ROAD[number // 2 % 2], corners)
-        pygame.draw.line(surface, _WALL, *corners[:2], 2)
-        pygame.draw.line(surface, _WALL, *corners[2:], 2)
+        pygame.draw.line(surface, _WALL, corners[0], corners[1], 2)
+        pygame.draw.line(surface, _WALL, corners[2], corners[3], 2)
     for end in pixels(place + rays):
         pygame.draw.aaline(surface, _RAY, (_SIZE[0] / 2, _SIZE[1] / 2), end)
         pygame.draw.circle(surface, _RAY, end, 3)

@@ -123,7 +123,7 @@ class CarEnv(gymnasium.Env[Any, Any]):
         self._worlds.reset_from(np.arange(1), [self.np_random])
         return self._worlds.sensors[0].copy(), {}
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         worlds = self._worlds
         worlds.step(worlds.checked([action]))
         reward, terminated, truncated = (values.item() for values in worlds.outcome())

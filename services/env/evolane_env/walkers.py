@@ -27,6 +27,7 @@ class Walkers(Worlds):
             task.reward == "sparse",
             task.sparse_start,
             task.fall_penalty,
+            task.effort_weight,
             task.max_steps,
             task.stall_steps,
         )

@@ -65,7 +65,8 @@ class GaPopulation:
         # The thesis's fitness is never negative. Other rewards are raised until they are not.
         weights = scores[pool] - min(scores.min(), 0) + 1e-9
         couples = self._random.choice(pool, (2, spec.children), p=weights / weights.sum())
-        children = self._mutated(np.where(self._pick_matrices(0.5), *self.genomes[couples]))
+        mothers, fathers = self.genomes[couples]
+        children = self._mutated(np.where(self._pick_matrices(0.5), mothers, fathers))
         newcomers = self._newcomers(spec.population - spec.best - spec.children)
         self.genomes = np.concatenate([self.genomes[ranked[: spec.best]], children, newcomers])
         self.generation += 1

@@ -111,7 +111,7 @@ class Dataset:
         """Each frame's metres from its episode's start, to about 5 cm in 400 steps."""
         total = np.cumsum(self.states[:, _FORWARD_SPEED], dtype=float) * _METRES_PER_STEP
         first = self._starts[:-1] - self.clips["step"]
-        return (total - np.repeat(total[first], self.clips["length"])).astype(np.float32)
+        return np.asarray(total - np.repeat(total[first], self.clips["length"]), np.float32)
 
     def rows(self, clip: int) -> NDArray[np.intp]:
         """Where a clip's frames stand in `states`."""

@@ -144,7 +144,8 @@ def step_cars(
 
             cells = car[PLACE] - car[START]
             books.keep_time(own, cells * cell_length, _STALL_MARGIN, max_steps, stall_steps)
-            if is_whole and (beyond := cells - (car[LAPS] + 1) * len(road)) >= 0:
+            beyond = cells - (car[LAPS] + 1) * len(road)
+            if is_whole and beyond >= 0:
                 if car[LAPS] < lap_ends.shape[1]:
                     steps = own[books.STEPS] - beyond / (cells - before)
                     lap_ends[world, int(car[LAPS])] = steps * STEP

@@ -40,7 +40,7 @@ def book_step(
     rules: tuple[Any, ...],
 ) -> int:
     """Enter one step for each running world. Returns how many worlds have ended."""
-    sparse, sparse_start, fall_penalty, max_steps, stall_steps = rules
+    sparse, sparse_start, fall_penalty, effort_weight, max_steps, stall_steps = rules
     ended = 0
     for world in range(len(ledger)):
         own = ledger[world]
@@ -49,12 +49,13 @@ def book_step(
             keep_time(own, x, _PROGRESS, max_steps, stall_steps)
 
             potential = shaping(x, float(sensors[world, 0]))
-            dense = potential - own[SHAPING]
+            dense, effort = potential - own[SHAPING], 0.0
             own[SHAPING] = potential
             for motor in range(actions.shape[1]):
-                dense -= 0.00035 * MOTOR_TORQUE * min(abs(actions[world, motor]), 1.0)
+                cost = 0.00035 * MOTOR_TORQUE * min(abs(actions[world, motor]), 1.0)
+                dense, effort = dense - cost, effort + cost
             marks = max(math.ceil((x - sparse_start) / _MARK_SPACING), own[MARKS])
-            reward = marks - own[MARKS] if sparse else dense
+            reward = marks - own[MARKS] if sparse else dense - (effort_weight - 1) * effort
             own[MARKS] = marks
 
             if hulls[world, 1] > 0 or x < 0:
