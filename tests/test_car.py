@@ -204,6 +204,14 @@ def test_driving_the_wrong_way_or_in_loops_earns_no_laps_and_no_checkpoints():
     assert looping.cars[0, state.DRIVEN] > 3 * looping.track.length
 
 
+def test_car_that_stands_on_a_gate_makes_no_progress():
+    cars = Cars(TaskSpec(name="car"), 2000, load_track("circuit2"))
+    cars.reset(np.arange(2000), range(2000))
+    for _ in range(5):
+        cars.step(np.zeros((2000, 2), np.float32))
+        assert abs(cars.outcome()[0]).max() < 1e-9
+
+
 def test_thesis_rewards():
     ppo = car_on(ring(60, 6), task={"reward": "checkpoints"}, laps=2)
     ga = car_on(ring(60, 6), task={"reward": "distance", "input": "rays"}, laps=2)

@@ -72,7 +72,7 @@ class Cars(Worlds):
         car = self.cars[index]
         car[:] = 0
         car[state.X : state.SIN + 1] = position.real, position.imag, heading.real, heading.imag
-        car[state.CELL] = car[state.PLACE] = near_cell
+        car[state.CELL] = near_cell
 
     def begin(self, indices: Indices) -> None:
         """Start the episodes of cars that have been placed."""

@@ -14,10 +14,11 @@ from evolane.car import FULL_LOCK, GRAVITY, STEPS_PER_SECOND
 from evolane_env.kernels.car.road import COSINE, HEADING, SINE
 from evolane_env.kernels.jit import inline
 
-# The columns of a car. COS and SIN give its heading. CELL and PLACE are where it is on the road,
-# and PLACE, in cells, goes on counting from lap to lap.
-X, Y, COS, SIN, FORWARD, SIDEWAYS, YAW_RATE, WHEEL, CELL, PLACE, START, DRIVEN, LAPS = range(13)
-COLUMNS = 13
+# The columns of a car. COS and SIN give its heading. GATES counts those that it has passed, less
+# those passed backward, and PLACE adds its share of the way through its CELL.
+COLUMNS = 14
+X, Y, COS, SIN, FORWARD, SIDEWAYS, YAW_RATE, WHEEL = range(8)
+CELL, GATES, PLACE, START, DRIVEN, LAPS = range(8, COLUMNS)
 
 STEP = 1 / STEPS_PER_SECOND
 _SUBSTEPS = 2

@@ -51,8 +51,9 @@ def _past(road: Road, gate: int, x: float, y: float) -> float:
 
 
 @inline
-def locate(road: Road, cell: int, x: float, y: float) -> tuple[int, float, bool]:
-    """From a cell near a point: its own, how many cells further it is, and whether on the road."""
+def locate(road: Road, cell: int, x: float, y: float) -> tuple[int, int, float]:
+    """From a cell near a point: its own, how many cells on that is, and its share of the way
+    through it, which is negative off the road."""
     moved = 0
     while moved < len(road) and _past(road, _next(road, cell), x, y) >= 0:
         cell, moved = _next(road, cell), moved + 1
@@ -64,7 +65,7 @@ def locate(road: Road, cell: int, x: float, y: float) -> tuple[int, float, bool]
         _cross(_from(road, cell, RIGHT, x, y), _from(road, ahead, RIGHT, x, y)) > 0
         and _cross(_from(road, cell, LEFT, x, y), _from(road, ahead, LEFT, x, y)) < 0
     )
-    return cell, moved + (behind / (behind + before) if inside else 0.0), inside
+    return cell, moved, behind / (behind + before) if inside else -1.0
 
 
 @inline

@@ -13,6 +13,7 @@ from evolane_env.kernels.car.dynamics import (
     COS,
     DRIVEN,
     FORWARD,
+    GATES,
     LAPS,
     PLACE,
     SIDEWAYS,
@@ -65,17 +66,16 @@ def _sense(
 @stage
 def _follow(road: Road, car: Car) -> bool:
     """Find the car's place on the road. False if it has touched a wall."""
-    cell, further, inside = locate(road, int(car[CELL]), car[X], car[Y])
-    if not inside:
+    cell, moved, share = locate(road, int(car[CELL]), car[X], car[Y])
+    if share < 0:
         return False
-    car[CELL], car[PLACE] = (
-        cell,
-        math.floor(car[PLACE]) + min(further, math.floor(further) + 0.999999),
-    )
+    car[CELL] = cell
+    car[GATES] += moved
+    car[PLACE] = car[GATES] + share
     for along in (CAR_LENGTH / 2, -CAR_LENGTH / 2):
         for across in (CAR_WIDTH / 2, -CAR_WIDTH / 2):
             x, y = turned(along, across, car[COS], car[SIN])
-            if not locate(road, cell, car[X] + x, car[Y] + y)[2]:
+            if locate(road, cell, car[X] + x, car[Y] + y)[2] < 0:
                 return False
     return True
 
