@@ -22,7 +22,7 @@ stubs: $(VENV)/.test
 	$(BIN)/python tools/stubs.py
 
 bench: $(VENV)/.bench
-	for name in engine runs serving breeding sac; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in engine car runs serving breeding sac; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -13,7 +13,8 @@ SECONDS = 3
 
 
 def rate(envs, worlds):
-    actions = np.random.default_rng(0).uniform(-1, 1, (997, worlds, 4)).astype(np.float32)
+    shape = 997, worlds, envs.action_space.shape[-1]
+    actions = np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
     envs.reset()
     for action in actions[:100]:  # until episodes have begun to end
         envs.step(action)

@@ -1,5 +1,6 @@
 """Whole runs through the CLI, against neat-python with Gymnasium in two processes."""
 
+import csv
 import json
 import multiprocessing
 import subprocess
@@ -75,6 +76,9 @@ def measure_run(*arguments):
             time.sleep(0.25)
         elapsed = time.perf_counter() - started
         result = json.loads(Path(folder, "result.json").read_text())
+        result["history"] = list(
+            csv.DictReader(Path(folder, "history.csv").read_text().splitlines())
+        )
     return result, elapsed, peak
 
 

@@ -44,17 +44,20 @@ def peer(seed, limit):
 
 
 def main(seed):
-    options = ["--seed", str(seed), "--set", f"stop.target={SOLVED}"]
-    result, elapsed, memory = measure_run("walker-sac", *options)
-    ours = result["train_seconds"]
+    result, elapsed, memory = measure_run("walker-sac", "--seed", str(seed))
     print(
-        f"walker-sac: {result['validation_score']:.1f} on validation seeds after {ours:.0f} s and "
-        f"{result['training_steps']:,} steps; {result['score_mean']:.1f} on stock; whole command "
-        f"{elapsed:.0f} s, {memory / 1e9:.2f} GB; stepping {result['stepping_seconds'] / ours:.1%}",
-        flush=True,
+        f"walker-sac: {result['score_mean']:.1f} ± {result['score_std']:.1f} on stock, after "
+        f"{result['train_seconds']:.0f} s and {result['training_steps']:,} steps; whole command "
+        f"{elapsed:.0f} s, {memory / 1e9:.2f} GB; stepping "
+        f"{result['stepping_seconds'] / result['train_seconds']:.1%} of training"
     )
-    if result["status"] != "target":
+    solved = [row for row in result["history"] if float(row["validation_score"]) >= SOLVED]
+    if not solved:
         sys.exit(f"it did not reach {SOLVED}, so there is no ratio")
+    ours = float(solved[0]["seconds"])
+    print(
+        f"first {SOLVED} after {ours:.0f} s, {int(solved[0]['training_steps']):,} steps", flush=True
+    )
     seconds, steps, best = peer(seed, PATIENCE * ours)
     ratio = f"{'' if best >= SOLVED else 'more than '}{seconds / ours:.1f}x"
     print(f"the Zoo's settings: at best {best:.1f} after {seconds:.0f} s, {steps:,} steps: {ratio}")

@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from evolane import seeds, store
-from evolane.errors import EvolaneError, StoppedError
+from evolane.errors import StoppedError, UnreachableError
 from evolane.files import opened_archive, prefixed, section, write_archive, write_file
 from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
@@ -84,7 +84,7 @@ class Training(BaseCallback):
             status = self._reason_to_stop()
         except StoppedError:
             status = "interrupted"
-        except EvolaneError:  # such as the loss of every env replica
+        except UnreachableError:  # no env replica came back, but the learner is sound
             self._save()
             raise
         finally:
