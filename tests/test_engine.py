@@ -116,7 +116,7 @@ def test_vector_env_restarts_on_the_next_step_with_stocks_next_terrain():
             assert mine[0] == pytest.approx(theirs[0], abs=1e-3)
             assert mine[1] == pytest.approx(theirs[1], abs=1e-3)
     heights = [env.unwrapped.terrain_y for env in stock.envs]
-    assert ours._engine._terrain[:3] == pytest.approx(np.array(heights), abs=1e-5)
+    assert ours._worlds.engine._terrain[:3] == pytest.approx(np.array(heights), abs=1e-5)
 
 
 def test_observations_that_leave_the_declared_space_are_not_clipped():
