@@ -10,16 +10,17 @@ from support import evolane, history_of, result_of
 from evolane_vision.learning.dataset import Dataset
 
 FORMATS = sorted((Path(__file__).parent / "stored").iterdir())
+RUNS = sorted(path.parent for each in FORMATS for path in each.glob("*/checkpoint.npz"))
 
 
-@pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
+@pytest.mark.parametrize("stored", RUNS, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_stored_run_earns_its_score_and_goes_on(stored, tmp_path):
-    run = shutil.copytree(stored / "run", tmp_path / "run")
+    run = shutil.copytree(stored, tmp_path / "run")
     scores = json.loads(evolane("eval", run, "--json").stdout)["scores"]
     assert scores == pytest.approx(result_of(run)["scores"], abs=0.01)
     evolane("resume", run, "--generations", 8, "--replicas", 1)
     assert len(history_of(run)) == 8
-    assert history_of(run)[:5] == history_of(stored / "run")
+    assert history_of(run)[:5] == history_of(stored)
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda path: path.name)
