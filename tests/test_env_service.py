@@ -55,6 +55,16 @@ def test_stall_cut_off_truncates_and_is_off_when_scoring(rollouts, engine):
     assert (whole.ending, whole.steps) == ("timed_out", 400)
 
 
+def test_effort_weight_multiplies_the_cost_of_torque_in_training_only(rollouts):
+    steady = dense_policy([(np.zeros((4, 24)), np.full(4, 0.5), "identity")])
+    task = TaskSpec(effort_weight=3, max_steps=20)
+    ((shaped,),), ((plain,),) = (
+        rollouts.play(own, [steady], [0]) for own in (task, task.for_validation())
+    )
+    assert plain.score == plain.dense_return == shaped.dense_return
+    assert shaped.score == pytest.approx(plain.score - 2 * 20 * 4 * 0.5 * 0.028)
+
+
 def test_overflowing_network_gets_a_finite_worst_score(rollouts):
     layers = [
         (np.full((4, 24), 1e200), np.ones(4), "cube"),
