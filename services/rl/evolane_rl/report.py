@@ -14,7 +14,7 @@ def learning_sections(spec: RunSpec, rows: Rows) -> list[Section]:
     )
     sections = [Section("Learning", note, curves(rows, "training_steps", lines, "score"))]
     lines = {"best_return": "best", "mean_return": "mean"}
-    note = "With exploration, and with the spec's fall penalty."
+    note = "With exploration, and with the spec's reward shaping."
     sections.append(
         Section("Training episodes", note, curves(rows, "training_steps", lines, "return"))
     )
