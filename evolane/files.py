@@ -19,7 +19,7 @@ Arrays = dict[str, NDArray[Any]]
 
 FORMAT = 1
 MAX_ARCHIVE_BYTES = 2**30
-ARCHIVE_FAULTS = (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+_ARCHIVE_FAULTS = (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -74,19 +74,19 @@ def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None
 
 
 @contextmanager
-def _naming_damage(name: object) -> Iterator[None]:
+def naming_damage(name: object) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except ARCHIVE_FAULTS as error:
+    except _ARCHIVE_FAULTS as error:
         raise InputError(f"{name} is damaged or not evolane's: {error}") from error
 
 
 @contextmanager
 def opened_archive(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, NDArray[Any]]]]:
     """One of any size: an array is read when it is asked for."""
-    with _naming_damage(path.name), path.open("rb") as file:
+    with naming_damage(path.name), path.open("rb") as file:
         arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
         header = json.loads(arrays["header"].tobytes())
         check_format(header, path.name)
@@ -94,7 +94,7 @@ def opened_archive(path: Path) -> Iterator[tuple[dict[str, Any], Mapping[str, ND
 
 
 def decode_archive(content: bytes, name: object) -> tuple[dict[str, Any], Arrays]:
-    with _naming_damage(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
+    with naming_damage(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_ARCHIVE_BYTES} bytes")
         names = [member.removesuffix(".npy") for member in archive.namelist()]

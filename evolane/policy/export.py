@@ -17,6 +17,7 @@ from evolane.policy.functions import (
     LELU_SLOPE,
     SELU_ALPHA,
     SELU_SCALE,
+    TANH_GAIN,
 )
 from evolane.policy.graph import Graph
 
@@ -40,7 +41,7 @@ def _activate(g: Graph, name: str, z: str) -> str:
         return g("Div", nonzero, g("Add", z, g("Sub", 1.0, nonzero)))
 
     return {
-        "tanh": lambda: g("Tanh", scaled(2.5)),
+        "tanh": lambda: g("Tanh", scaled(TANH_GAIN)),
         "sigmoid": lambda: g("Div", 1.0, g("Add", g("Exp", scaled(-5.0)), 1.0)),
         "relu": lambda: g("Max", z, 0.0),
         "identity": lambda: z,

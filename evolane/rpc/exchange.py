@@ -43,7 +43,7 @@ class Exchange:
     def __init__(self, method: Callable[..., Any], patience: float = REPLY_SECONDS) -> None:
         self._outbox = outbox = _Outbox(patience)
         outbox.call = method(iter(outbox))
-        self.close = weakref.finalize(self, outbox.requests.put, None)
+        weakref.finalize(self, outbox.requests.put, None)  # gRPC has a thread waiting on the queue
 
     def send(self, request: Any) -> None:
         self._outbox.asked_at = time.monotonic()

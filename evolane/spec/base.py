@@ -2,12 +2,14 @@
 
 import tomllib
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evolane.errors import InputError, suggest
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def parse_toml(text: str, name: object) -> dict[str, Any]:

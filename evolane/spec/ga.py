@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from evolane.spec.base import Table
-from evolane.spec.rl import Layers, Share
+from evolane.spec.base import Share, Table
+from evolane.spec.rl import Layers
 
 
 class GaSpec(Table):

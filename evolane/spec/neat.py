@@ -9,18 +9,17 @@ from pydantic import Field, create_model, model_validator
 from evolane.errors import InputError, suggest
 from evolane.policy.functions import ACTIVATIONS, AGGREGATIONS
 from evolane.reading import read_text
-from evolane.spec.base import Table
+from evolane.spec.base import Share, Table
 
-Probability = Annotated[float, Field(ge=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 
 _PARTS: dict[str, Any] = {
     "init_mean": float,
     "init_stdev": NonNegative,
     "init_type": Literal["gaussian", "gauss", "normal", "uniform"],
-    "mutate_rate": Probability,
+    "mutate_rate": Share,
     "mutate_power": NonNegative,
-    "replace_rate": Probability,
+    "replace_rate": Share,
     "min_value": float,
     "max_value": float,
 }
@@ -85,7 +84,7 @@ class NeatSpec(_NumberGenes):
     max_stagnation: int = Field(30, ge=1)
     species_elitism: int = Field(2, ge=0)
     elitism: int = Field(2, ge=0)
-    survival_threshold: Probability = 0.2
+    survival_threshold: Share = 0.2
     min_species_size: int = Field(2, ge=1)
     reset_on_extinction: bool = False
     no_fitness_termination: bool = True
@@ -98,22 +97,22 @@ class NeatSpec(_NumberGenes):
     num_hidden: int = Field(0, ge=0, le=1000)
     feed_forward: bool = True
     initial_connection: str = "full_direct"
-    conn_add_prob: Probability = 0.1
-    conn_delete_prob: Probability = 0.005
-    node_add_prob: Probability = 0.01
-    node_delete_prob: Probability = 0.005
+    conn_add_prob: Share = 0.1
+    conn_delete_prob: Share = 0.005
+    node_add_prob: Share = 0.01
+    node_delete_prob: Share = 0.005
     single_structural_mutation: bool = False
     structural_mutation_surer: bool | Literal["default"] = "default"
     enabled_default: bool | Literal["random", "none"] = True
-    enabled_mutate_rate: Probability = 0.0
-    enabled_rate_to_true_add: Probability = 0.0
-    enabled_rate_to_false_add: Probability = 0.0
+    enabled_mutate_rate: Share = 0.0
+    enabled_rate_to_true_add: Share = 0.0
+    enabled_rate_to_false_add: Share = 0.0
     activation_default: str = "tanh"
     activation_options: str = "tanh"
-    activation_mutate_rate: Probability = 0.0
+    activation_mutate_rate: Share = 0.0
     aggregation_default: str = "sum"
     aggregation_options: str = "sum"
-    aggregation_mutate_rate: Probability = 0.0
+    aggregation_mutate_rate: Share = 0.0
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -4,13 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolane.spec.base import Table
+from evolane.spec.base import Share, Table
 from evolane.spec.task import FALL_PENALTY
 
 MAX_WORLDS = 4096
 MAX_BATCH = 65_536
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=2048)]], Field(max_length=8)]
 Activation = Literal["relu", "tanh"]
 

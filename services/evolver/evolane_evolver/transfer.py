@@ -83,12 +83,12 @@ def transfer(
         population.age = spec.evolution.scout_generations
     config = population.genome_config
     if header["inputs"] > config.num_inputs:
-        # The run's champion may be another scout's, so the gait comes from an elite.
-        sensors = Interface.of(rollouts.describe(spec.task.changed(input="sensors")))
-        walker = (
-            to_policy(genomes[0], sensors, not header["feed_forward"]) if leading_scout else None
-        )
-        estimates = fit_lidar(rollouts, spec, walker or unpack(section("champions", arrays))[-1])
+        if leading_scout:  # the run's champion may be another scout's, so take an elite's gait
+            sensors = Interface.of(rollouts.describe(spec.task.changed(input="sensors")))
+            walker = to_policy(genomes[0], sensors, not header["feed_forward"])
+        else:
+            walker = unpack(section("champions", arrays))[-1]
+        estimates = fit_lidar(rollouts, spec, walker)
         for genome in genomes:
             replace_lidar(genome, estimates, config)
     for genome in genomes:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evolane.errors import InputError
-from evolane.files import ARCHIVE_FAULTS, check_format, header_array, read_member, replacing
+from evolane.files import check_format, header_array, naming_damage, read_member, replacing
 from evolane.walker import STATE_NAMES
 
 TRAIN, VALIDATION, TEST = range(3)
@@ -80,12 +80,11 @@ def writing_dataset(path: Path) -> Iterator[DatasetWriter]:
 class Dataset:
     def __init__(self, path: Path) -> None:
         try:
-            self._archive = zipfile.ZipFile(path)
-            header = json.loads(self._read("header").tobytes())
+            with naming_damage("the dataset"):
+                self._archive = zipfile.ZipFile(path)
+                header = json.loads(self._read("header").tobytes())
         except FileNotFoundError as error:
             raise InputError(f"the job {path.parent.name} has no dataset") from error
-        except ARCHIVE_FAULTS as error:
-            raise InputError(f"the dataset is damaged or not evolane's: {error}") from error
         check_format(header, "the dataset")
         self.clips, self.states = self._read("clips"), self._read("states")
         self._starts = np.r_[0, np.cumsum(self.clips["length"])]
