@@ -3,7 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint stubs bench
+SERVICES := env vision evolver rl
+REGISTRY ?= localhost/evolane
+TAG ?= dev
+BUILD ?= docker build
+BUILD_IMAGE = $(BUILD) $(if $(BASE),--build-arg BASE=$(BASE))
+
+.PHONY: run test test-cluster lint stubs dashboards bench images images-cuda
 
 run: $(VENV)/.run
 	$(BIN)/evolane run walker-neat $(ARGS)
@@ -11,18 +17,37 @@ run: $(VENV)/.run
 test: lint
 	$(BIN)/pytest $(ARGS)
 
+# It deletes pods, so the cluster must be named here: the environment's does not count.
+test-cluster: $(VENV)/.test
+	$(if $(and $(KUBECONFIG),$(filter command,$(origin KUBECONFIG))),,$(error \
+		name the cluster: make test-cluster KUBECONFIG=FILE))
+	$(BIN)/pytest tests/cluster --kubeconfig '$(KUBECONFIG)' --registry '$(REGISTRY)' --tag '$(TAG)' $(ARGS)
+
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python tools/stubs.py --check
+	$(BIN)/python tools/dashboards.py --check
 
 stubs: $(VENV)/.test
 	$(BIN)/python tools/stubs.py
 
+dashboards: $(VENV)/.test
+	$(BIN)/python tools/dashboards.py
+
+images:
+	for name in $(SERVICES); do \
+		$(BUILD_IMAGE) --target $$name -t $(REGISTRY)/$$name:$(TAG) . || exit; done
+
+images-cuda:
+	for name in vision rl; do \
+		$(BUILD_IMAGE) --build-arg TORCH_FROM= --build-arg ONNXRUNTIME=onnxruntime-gpu \
+			--target $$name -t $(REGISTRY)/$$name-cuda:$(TAG) . || exit; done
+
 bench: $(VENV)/.bench
-	for name in engine car runs serving breeding sac; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in engine car runs serving breeding sac replicas; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

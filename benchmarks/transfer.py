@@ -10,8 +10,8 @@ import numpy as np
 
 from evolane import seeds
 from evolane.cli.champion import read_champions
-from evolane.cli.local import local_services
 from evolane.cli.runs import stored_spec
+from evolane.local import local_services
 from evolane.rollouts import Rollouts
 
 COURSES = seeds.consecutive(seeds.FIRST_SCORING, 200)

@@ -23,7 +23,7 @@ _ARCHIVE_FAULTS = (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.erro
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, keep_as: Path | None = None) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is complete."""
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -31,6 +31,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if keep_as and path.exists():
+            path.replace(keep_as)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -67,9 +69,11 @@ def encode_archive(header: Mapping[str, Any], arrays: Arrays) -> bytes:
     return buffer.getvalue()
 
 
-def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
+def write_archive(
+    path: Path, header: Mapping[str, Any], arrays: Arrays, keep_as: Path | None = None
+) -> None:
     """Without a second copy in memory."""
-    with replacing(path) as file:
+    with replacing(path, keep_as) as file:
         _store(file, header, arrays)
 
 

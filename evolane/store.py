@@ -21,6 +21,7 @@ POLICY = "policy.onnx"
 ENCODER = "encoder.onnx"
 CHAMPIONS = "champions.npz"
 CHECKPOINT = "checkpoint.npz"
+PREVIOUS_CHECKPOINT = "checkpoint-previous.npz"
 TRACK = "track.csv"
 START = "start.npz"
 DATASET = "dataset.npz"
@@ -28,15 +29,21 @@ ERROR_LOG = "error.log"
 LOCK = ".lock"
 
 # Every other status means that the run came to its end.
-UNFINISHED = ("running", "interrupted", "failed")
+UNFINISHED = ("queued", "running", "interrupted", "failed")
 
-_LIBRARIES = ("evolane", "gymnasium", "box2d", "neat-python", "numba", "numpy")
-_TRAINING_LIBRARIES = ("torch", "stable_baselines3")
+_LIBRARIES = {
+    "evolane": "evolane",
+    "numpy": "numpy",
+    "neat": "neat-python",
+    "torch": "torch",
+    "stable_baselines3": "stable_baselines3",
+}
 
 
 def write_result(folder: Path, status: str, **fields: Any) -> dict[str, Any]:
-    loaded = [name for name in _TRAINING_LIBRARIES if name in sys.modules]
-    versions = {name: version(name) for name in (*_LIBRARIES, *loaded)}
+    """Adds the versions of the libraries that this process has loaded to any that are given."""
+    loaded = {name: version(name) for module, name in _LIBRARIES.items() if module in sys.modules}
+    versions = loaded | fields.pop("versions", {})
     result = {"format": FORMAT, "status": status, **fields, "versions": versions}
     write_file(folder / RESULT, json.dumps(result, indent=1, allow_nan=False) + "\n")
     return result

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -44,6 +45,23 @@ def serve_vision(address, limits=None):
     return start_server(address, [service])
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def served(name, address, *arguments):
+    """`evolane serve`, once it is ready."""
+    command = [*EVOLANE, "serve", name, "--listen", address, "--metrics-port", 0, *arguments]
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline().startswith("serving")
+            yield process
+        finally:
+            process.kill()
+
+
 def settings(*pairs):
     return [word for pair in pairs for word in ("--set", pair)]
 
@@ -65,11 +83,17 @@ def history_of(folder):
         return [{k: v for k, v in row.items() if k != "seconds"} for row in csv.DictReader(file)]
 
 
-def wait_until(condition, seconds=60):
+def assert_same_run(one, other):
+    assert history_of(one) == history_of(other)
+    assert (one / "policy.onnx").read_bytes() == (other / "policy.onnx").read_bytes()
+    assert result_of(one)["scores"] == result_of(other)["scores"]
+
+
+def wait_until(condition, seconds=60, pause=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 @contextmanager

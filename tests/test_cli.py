@@ -12,6 +12,7 @@ import pytest
 from support import (
     EVOLANE,
     SMALL,
+    assert_same_run,
     evolane,
     handmade_encoder,
     history_of,
@@ -35,12 +36,6 @@ def trial(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "a trial"
     evolane(*TRIAL, "--out", folder, "--replicas", 1, *settings("score.video=true"))
     return folder
-
-
-def assert_same_run(one, other):
-    assert history_of(one) == history_of(other)
-    assert (one / "policy.onnx").read_bytes() == (other / "policy.onnx").read_bytes()
-    assert result_of(one)["scores"] == result_of(other)["scores"]
 
 
 @contextmanager
@@ -173,9 +168,7 @@ def test_run_on_a_server_is_the_same_and_is_fetched(trial, tmp_path, sockets, en
     service = TrainingService(tmp_path / "store", EvolutionJobs(env_address, 2))
     server = start_server(address := f"unix:{sockets}/evolver", [service])
     evolane(*TRIAL, "--server", address, "--out", tmp_path / "here")
-    assert (
-        "run id" in evolane("resume", "../here", "--server", address, cwd=tmp_path, code=1).stderr
-    )
+    assert "run id" in evolane("resume", "../here", "--server", address, code=1).stderr
     server.stop(0)
     assert_same_run(tmp_path / "here", trial)
 

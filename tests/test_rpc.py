@@ -3,7 +3,6 @@
 import asyncio
 import queue
 import re
-import socket
 import time
 import tomllib
 import urllib.request
@@ -15,13 +14,14 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from support import linear_policy, refused, serve_env
+from support import free_port, linear_policy, refused, serve_env
 
 from evolane.children import start_child
-from evolane.errors import EvolaneError, InputError, UnreachableError
+from evolane.errors import EvolaneError, UnreachableError
 from evolane.rollouts import Rollouts
 from evolane.rpc.client import connect
 from evolane.rpc.exchange import Exchange
+from evolane.rpc.replicas import Replicas
 from evolane.rpc.server import start_server
 from evolane.spec.task import TaskSpec
 from evolane.v1.env_pb2 import DescribeRequest, StepRequest, StepResponse
@@ -79,16 +79,8 @@ def test_second_server_cannot_share_a_port():
     server.stop(0)
 
 
-@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])
-def test_server_refuses_to_listen_beyond_this_machine(address):
-    with pytest.raises(InputError, match="no authentication"):
-        start_server(address, [])
-
-
 def test_service_process_serves_metrics_and_ends_on_sigterm(sockets):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    address = f"unix:{sockets}/process"
+    port, address = free_port(), f"unix:{sockets}/process"
     with start_child("evolane_env", ["--listen", address, "--metrics-port", port]) as child:
         try:
             assert child.stdout.readline().startswith("serving")
@@ -113,3 +105,25 @@ def test_declared_lower_bounds_are_what_the_stubs_demand(package, file, pattern)
     demanded = re.search(pattern, (ROOT / "evolane/v1" / file).read_text())[1]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert f"{package}>={demanded}" in project["dependencies"]
+
+
+def test_images_groups_name_only_what_the_project_declares_and_pins():
+    tables = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    declared = (
+        tables["project"]["dependencies"] + tables["project"]["optional-dependencies"]["train"]
+    )
+    grouped = {
+        n for group in tables["dependency-groups"].values() for n in group if isinstance(n, str)
+    }
+    only_for_the_cli = {"rich", "scipy", "typer"}
+    assert grouped == {re.split("[>=]", line)[0] for line in declared} - only_for_the_cli
+    assert grouped <= set(re.findall(r"^(.+)==", (ROOT / "constraints.txt").read_text(), re.M))
+
+
+@pytest.mark.parametrize(
+    ("target", "count"),
+    [("ipv4:127.0.0.1:1,127.0.0.1:2", 2), ("unix:a,b,c", 3), ("dns:///localhost:7101", 1)],
+)
+def test_replicas_are_counted_from_the_target(target, count):
+    assert Replicas(target)() == count
+    assert Replicas(target, fixed=5)() == 5

@@ -7,21 +7,14 @@ from pathlib import Path
 
 from evolane import store
 from evolane.cli.display import describe_score, live_line, show
-from evolane.cli.local import local_services
-from evolane.cli.runs import MAX_STORED_BYTES, champion_files, stored_spec
 from evolane.errors import InputError
 from evolane.files import write_file
 from evolane.laps import time_laps
-from evolane.policy.format import Policy, decode_policies
-from evolane.reading import read_bytes
+from evolane.local import local_services
 from evolane.rollouts import Rollouts
+from evolane.run_folders import champion_files, read_champions, stored_spec
 from evolane.scoring import film, score
 from evolane.seeds import FIRST_SCORING
-
-
-def read_champions(folder: Path) -> list[Policy]:
-    path = folder / store.CHAMPIONS
-    return decode_policies(read_bytes(path, MAX_STORED_BYTES), path)
 
 
 @contextmanager

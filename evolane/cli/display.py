@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 _LOG_SECONDS = 10
@@ -26,11 +26,18 @@ def say(text: str) -> None:
     _err.print(text)
 
 
+def _cell(value: object) -> Text:
+    return Text("" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value))
+
+
 def show_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    table = Table(*rows[0], box=None, pad_edge=False)
+    table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(f"{v:.4f}" if isinstance(v, float) else str(v)) for v in row.values()))
-    _out.print(table, soft_wrap=False)
+        table.add_row(*map(_cell, row.values()))
+    # An id that is cut short or folded cannot be copied, so the first column stays whole.
+    table.columns[0].no_wrap = True
+    table.columns[0].min_width = max(len(_cell(next(iter(row.values())))) for row in rows)
+    _out.print(table, soft_wrap=False, crop=False)
 
 
 def describe_progress(progress: Any) -> str:

@@ -1,21 +1,20 @@
 """Runs an `evolane encoder` command as a job of the vision service."""
 
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 
 import typer
 
 from evolane import store
-from evolane.cli.champion import read_champions
 from evolane.cli.display import show, show_table
 from evolane.cli.gaits import train_gaits
-from evolane.cli.local import local_services, require
-from evolane.cli.runs import INTERRUPTED, champion_files, stored_spec
-from evolane.cli.training import TrainingClient, new_folder
+from evolane.cli.training import INTERRUPTED, follow
 from evolane.errors import InputError
 from evolane.files import encode_archive
+from evolane.jobs.client import trainer_client
+from evolane.local import require
 from evolane.policy.format import pack
+from evolane.run_folders import champion_files, new_folder, read_champions, stored_spec
 from evolane.spec.encoder import MAX_SOURCES, EncoderSpec, source_file
 from evolane.task_files import read_encoder
 
@@ -47,7 +46,7 @@ def run_encoder_job(
     spec: EncoderSpec,
     sources: list[Path] | None,
     out: Path | None,
-    server: str | None,
+    server: list[str] | None,
     device: str,
     encoder: str | None = None,
 ) -> None:
@@ -62,18 +61,14 @@ def run_encoder_job(
     files = {store.ENCODER: read_encoder(encoder)} if spec.job == "eval" else {}
 
     name = f"encoder-{spec.job}"
-    with new_folder(out, name) as folder, ExitStack() as stack:
+    with new_folder(out, name) as folder:
         if not spec.dataset:
             files |= _gather_sources(spec, sources or [])
-        if server:
-            client = TrainingClient(server)
-        else:
-            local = stack.enter_context(
-                local_services(trainer="vision", encodes=True, device=device)
-            )
-            client = TrainingClient(local.vision, local)
-            spec = spec.changed(dataset=spec.dataset and local.link(Path(spec.dataset)))
-        result = client.start(client.run_id_for(folder, name), folder, spec.to_toml(), files)
+        with trainer_client("vision", server, encodes=True, device=device) as client:
+            if client.local and spec.dataset:
+                spec = spec.changed(dataset=client.local.link(Path(spec.dataset)))
+            client.start(run_id := client.run_id_for(folder, name), spec.to_toml(), files)
+            result = follow(client, run_id, folder)
 
     for table in ("splits", "ranking", "errors"):
         if result.get(table):

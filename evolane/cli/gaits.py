@@ -3,14 +3,15 @@
 Each seed finds its own gait, and an encoder must be accurate on gaits that it has not seen.
 """
 
-from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
 import typer
 
 from evolane.cli.display import say
-from evolane.cli.runs import INTERRUPTED, trainer_of
+from evolane.cli.training import INTERRUPTED, follow
+from evolane.jobs.client import TrainingClient
+from evolane.local import local_services
 from evolane.spec.load import load_run_spec
 
 _ROUNDS = 4
@@ -24,11 +25,9 @@ def train_gaits(parent: Path, seed: int) -> list[Path]:
     if find_spec("stable_baselines3"):  # in so short a time, only PPO learns to run
         specs.append(load_run_spec("walker-ppo", _BRIEF + _LEARNED))
     folders: list[Path] = []
-    with ExitStack() as stack:
-        clients = {
-            name: stack.enter_context(trainer_of(spec, None, "cpu", replicas=1))
-            for name, spec in {spec.trainer: spec for spec in specs}.items()
-        }
+    trainers = {spec.trainer for spec in specs}
+    with local_services(trainers=trainers, device="cpu") as local:
+        clients = {name: TrainingClient(local.address(name), local) for name in trainers}
         for number in range(1, _ROUNDS + 1):
             names = ", ".join(spec.name for spec in specs)
             say(f"training policies to collect with, round {number} of {_ROUNDS}: {names}")
@@ -39,9 +38,9 @@ def train_gaits(parent: Path, seed: int) -> list[Path]:
                 own_seed = (seed * 100 + 1000 + len(folders)) % 2**63
                 client = clients[spec.trainer]
                 run_id = client.run_id_for(folder, spec.name)
-                client.begin(run_id, spec.changed(seed=own_seed).to_toml(), {})
+                client.start(run_id, spec.changed(seed=own_seed).to_toml(), {})
                 runs.append((client, run_id, folder))
             for client, run_id, folder in runs:
-                if client.follow(run_id, folder)["status"] == "interrupted":
+                if follow(client, run_id, folder)["status"] == "interrupted":
                     raise typer.Exit(INTERRUPTED)
     return folders

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from evolane.cli import encoder
+from evolane.cli import encoder, remote
 from evolane.cli.display import say, show, show_table
 from evolane.cli.options import (
+    Detach,
     Device,
     DeviceName,
     Generations,
@@ -33,6 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(encoder.app, name="encoder")
+app.add_typer(remote.app)
 
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 
@@ -51,6 +53,7 @@ def run(
     ] = None,
     settings: Settings = None,
     server: Server = None,
+    detach: Detach = False,
     device: Device = DeviceName.auto,
     replicas: Replicas = None,
 ) -> None:
@@ -69,7 +72,7 @@ def run(
 
     from evolane.cli.runs import start_run
 
-    start_run(spec, out, server, device, replicas)
+    start_run(spec, out, server, detach, device=device, replicas=replicas)
 
 
 @app.command()
@@ -79,14 +82,17 @@ def resume(
     generations: Generations = None,
     steps: Steps = None,
     server: Server = None,
+    detach: Detach = False,
+    out: Out = None,
     device: Device = DeviceName.auto,
     replicas: Replicas = None,
 ) -> None:
     """Continue a run. --minutes, --generations and --steps are new totals."""
     from evolane.cli.runs import resume_run
 
-    budget = {"minutes": minutes, "generations": generations, "steps": steps}
-    resume_run(which, {k: v for k, v in budget.items() if v is not None}, server, device, replicas)
+    limits = {"minutes": minutes, "generations": generations, "steps": steps}
+    budget = {name: limit for name, limit in limits.items() if limit is not None}
+    resume_run(which, budget, out, server, detach, device=device, replicas=replicas)
 
 
 @app.command()

@@ -25,9 +25,10 @@ Track = Annotated[
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
-Server = Annotated[
-    str | None, Option(metavar="ADDR", help="Use a running service instead of starting one.")
-]
+_SERVER = "A running service, as HOST:PORT, or HOST for its usual ports. Repeatable."
+Server = Annotated[list[str] | None, Option(metavar="ADDR", help=_SERVER)]
+RequiredServer = Annotated[list[str], Option(metavar="ADDR", help=_SERVER)]
+Detach = Annotated[bool, Option("--detach", help="With --server: print the run's id, and return.")]
 Device = Annotated[DeviceName, Option(help="Where local services run encoders and RL.")]
 Replicas = Annotated[
     int | None, Option(min=1, max=64, help="Local env processes. Default: one a core, up to 4.")

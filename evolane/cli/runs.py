@@ -2,8 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,11 @@ import typer
 
 from evolane import store
 from evolane.cli.display import describe_score, say, show
-from evolane.cli.local import local_services
-from evolane.cli.training import TrainingClient, new_folder
+from evolane.cli.training import INTERRUPTED, command_for, follow
 from evolane.errors import InputError
-from evolane.reading import read_bytes
-from evolane.spec.load import load_run_spec
+from evolane.jobs.client import Servers, TrainingClient, new_id, trainer_client
+from evolane.run_folders import files_for, new_folder, stored_spec
 from evolane.spec.run import RunSpec, StopSpec
-from evolane.task_files import file_of, read_task_files
-
-INTERRUPTED = 130
-MAX_STORED_BYTES = 150 * 2**20
 
 _REASONS = {
     "target": "reached its target",
@@ -34,64 +28,73 @@ _REASONS = {
 }
 
 
-def stored_spec(folder: Path, settings: list[str] | None = None) -> RunSpec:
-    if "job" in store.read_result(folder):
-        raise InputError(f"{folder} holds an encoder job, not a run")
-    return load_run_spec(str(folder / store.SPEC), settings or [])
+def _check_detaching(servers: list[str] | None, out: Path | None) -> None:
+    if not servers:
+        raise InputError("--detach needs --server: local services end with the command")
+    if out:
+        raise InputError("--detach fetches nothing; give --out to `evolane fetch` later")
 
 
-def champion_files(folder: Path, spec: RunSpec) -> dict[str, bytes]:
-    return read_task_files(spec.champion_task, folder if spec.learns_encoder else spec.encoder)
+def _leave(client: TrainingClient, run_id: str) -> None:
+    show(run_id)
+    say(f"see it with: {command_for('watch', run_id, client)}")
 
 
-@contextmanager
-def trainer_of(
-    spec: RunSpec, server: str | None, device: str, replicas: int | None
-) -> Iterator[TrainingClient]:
-    if server:
-        yield TrainingClient(server)
-        return
-    encodes = spec.champion_task.input == "encoder"
-    with local_services(
-        trainer=spec.trainer, encodes=encodes, device=device, replicas=replicas
-    ) as local:
-        yield TrainingClient(local.trainer, local)
+def _see_through(client: TrainingClient, run_id: str, folder: Path) -> None:
+    resume = (
+        shlex.join(["evolane", "resume", str(folder)])
+        if client.local
+        else command_for("resume", run_id, client)
+    )
+    conclude(follow(client, run_id, folder), resume)
+    show(f"report: {folder / store.REPORT}")
 
 
 def start_run(
-    spec: RunSpec, out: Path | None, server: str | None, device: str, replicas: int | None
+    spec: RunSpec, out: Path | None, servers: list[str] | None, detach: bool, **local: Any
 ) -> None:
-    files = read_task_files(spec.task, spec.encoder)
-    if spec.start_from:
-        files[store.START] = read_bytes(
-            file_of(Path(spec.start_from), store.CHECKPOINT), MAX_STORED_BYTES
-        )
+    files = files_for(spec)
+    if detach:
+        _check_detaching(servers, out)
+        client = Servers(servers or ()).trainer(spec.trainer)
+        client.start(run_id := new_id(spec.name), spec.to_toml(), files)
+        return _leave(client, run_id)
     with (
         new_folder(out, spec.name) as folder,
-        trainer_of(spec, server, device, replicas) as client,
+        trainer_client(spec.trainer, servers, encodes=spec.encodes, **local) as client,
     ):
-        run_id = client.run_id_for(folder, spec.name)
-        result = client.start(run_id, folder, spec.to_toml(), files)
-    _conclude(result, folder, [run_id, "--server", server] if server else [str(folder)])
+        client.start(run_id := client.run_id_for(folder, spec.name), spec.to_toml(), files)
+        return _see_through(client, run_id, folder)
 
 
 def resume_run(
-    which: str, budget: Mapping[str, float], server: str | None, device: str, replicas: int | None
+    which: str,
+    budget: Mapping[str, float],
+    out: Path | None,
+    servers: list[str] | None,
+    detach: bool,
+    **local: Any,
 ) -> None:
-    if server:
-        with new_folder(None, which) as folder:
-            result = TrainingClient(server).resume(which, folder, **budget)
-        return _conclude(result, folder, [which, "--server", server])
+    if detach:
+        _check_detaching(servers, out)
+    if servers:
+        client = Servers(servers).holding(which)
+        with new_folder(out, which) as folder:
+            client.resume(which, **budget)
+            return _leave(client, which) if detach else _see_through(client, which, folder)
+    if out:
+        raise InputError("a local run goes on in its own folder; --out is for --server")
 
     folder = Path(which)
     spec = stored_spec(folder, [f"stop.{key}={value}" for key, value in budget.items()])
     result = store.read_result(folder)
     if result["status"] in store.UNFINISHED or budget or spec.stop != _stop_of(result):
-        with trainer_of(spec, None, device, replicas) as client:
-            result = client.resume(client.run_id_for(folder, spec.name), folder, **budget)
-    else:
-        say(f"the run has ended; to go on, raise its limits in {folder / store.SPEC} or by option")
-    return _conclude(result, folder, [which])
+        with trainer_client(spec.trainer, None, encodes=spec.encodes, **local) as client:
+            client.resume(run_id := client.run_id_for(folder, spec.name), **budget)
+            return _see_through(client, run_id, folder)
+    say(f"the run has ended; to go on, raise its limits in {folder / store.SPEC} or by option")
+    conclude(result, "")
+    return show(f"report: {folder / store.REPORT}")
 
 
 def _stop_of(result: Mapping[str, Any]) -> StopSpec:
@@ -99,9 +102,9 @@ def _stop_of(result: Mapping[str, Any]) -> StopSpec:
     return StopSpec.checked({key: math.inf if value is None else value for key, value in limits})
 
 
-def _conclude(result: Mapping[str, Any], folder: Path, resume_arguments: list[str]) -> None:
+def conclude(result: Mapping[str, Any], resume_command: str) -> None:
     if result["status"] == "interrupted":
-        show(f"stopped and saved; continue with: evolane resume {shlex.join(resume_arguments)}")
+        show(f"stopped and saved; continue with: {resume_command}")
         raise typer.Exit(INTERRUPTED)
     cost = (
         f"{result['training_steps']:,} training steps"
@@ -110,4 +113,3 @@ def _conclude(result: Mapping[str, Any], folder: Path, resume_arguments: list[st
     )
     show(f"the run {_REASONS[result['status']]} after {cost} and {result['train_seconds']:.0f} s")
     show(describe_score(result))
-    show(f"report: {folder / store.REPORT}")

@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +36,14 @@ class Job:
         """Fields of `WatchResponse`. Cheap enough to call in a loop."""
         if stage != self._stage or time.monotonic() > self._next_report:
             self._stage, self._next_report = stage, time.monotonic() + _PROGRESS_SECONDS
-            print(
-                json.dumps({"stage": stage, "detail": detail, **figures}),
-                file=self._pipe,
-                flush=True,
-            )
+            self._send(stage=stage, detail=detail, **figures)
+
+    def fail(self, message: str) -> None:
+        """The service writes this result, and keeps it in memory if the disk is full."""
+        self._send(stage="failing", error=message)
+
+    def _send(self, **fields: object) -> None:
+        print(json.dumps(fields), file=self._pipe, flush=True)
 
     def check_stop(self) -> None:
         if self.stopping:
@@ -57,14 +61,16 @@ def run_job(work: Callable[[Job], None]) -> None:
     signal.signal(signal.SIGTERM, lambda *_: setattr(job, "stopping", True))
     job.report("starting")
     try:
-        work(job)
-    except StoppedError:
-        store.write_result(job.folder, "interrupted")
+        try:
+            work(job)
+        except StoppedError:
+            store.write_result(job.folder, "interrupted")
     except Exception as error:
         message = str(error)
         if not isinstance(error, EvolaneError | OSError):
-            (job.folder / store.ERROR_LOG).write_text(traceback.format_exc())
+            with suppress(OSError):
+                (job.folder / store.ERROR_LOG).write_text(traceback.format_exc())
             message = f"{type(error).__name__}: {error} (see {store.ERROR_LOG} in the run's folder)"
-        store.write_result(job.folder, "failed", error=message)
+        job.fail(message)
     sys.stderr.flush()
     os._exit(0)  # without waiting for calls that are still being retried

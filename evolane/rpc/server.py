@@ -1,4 +1,4 @@
-"""A gRPC server with health checking, reflection, metrics and plain errors.
+"""A gRPC server with a token, health checking, reflection, metrics and plain errors.
 
 It is grpc.aio's, on which a streamed message costs half as much. Streaming methods are async
 generators. A plain method gets a thread, and may block.
@@ -6,7 +6,6 @@ generators. A plain method gets a thread, and may block.
 
 import asyncio
 import inspect
-import ipaddress
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -19,12 +18,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import Counter, Histogram
 
-from evolane.errors import BusyError, EvolaneError, InputError
+from evolane.errors import BusyError, EvolaneError
+from evolane.rpc import security
 from evolane.rpc.loop import on_loop
 from evolane.rpc.protocol import KEEPALIVE_MS, SHARED_OPTIONS, STATUS_OF
 
 MAX_CALLS = 128
-_CONNECTION_AGE_MS = 30_000
+_CONNECTION_AGE_MS = 15_000
+_HEALTH = f"/{health.SERVICE_NAME}/"
 
 _CALLS = Counter("evolane_rpc_calls", "Finished calls", ["method", "status"])
 _SECONDS = Histogram("evolane_rpc_seconds", "Duration of calls", ["method"])
@@ -40,15 +41,28 @@ class Servicer(Protocol):
     def add_to(self, server: grpc.aio.Server) -> None: ...
 
 
+async def _refuse(requests: Any, context: Context) -> None:
+    """As a streaming handler, it answers without reading the stranger's message."""
+    _CALLS.labels("any", grpc.StatusCode.UNAUTHENTICATED.name).inc()
+    await context.abort(
+        grpc.StatusCode.UNAUTHENTICATED, f"the token is missing or wrong; set {security.TOKEN}"
+    )
+
+
 class _Guard(grpc.aio.ServerInterceptor):
-    """Bounds the calls in progress, counts them, and turns our errors into statuses."""
+    """Checks the token, bounds and counts the calls, and turns our errors into statuses."""
 
     def __init__(self, max_calls: int) -> None:
         self._max_calls = max_calls
+        self._authorization = security.authorization()
         self._calls = 0
         self._handlers: dict[str, Any] = {}
 
     async def intercept_service(self, continuation: Callable[..., Any], details: Any) -> Any:
+        given = dict(details.invocation_metadata).get("authorization", "")
+        is_health = details.method.startswith(_HEALTH)
+        if not is_health and not security.is_authorised(given, self._authorization):
+            return grpc.stream_stream_rpc_method_handler(_refuse)
         if details.method not in self._handlers:
             handler = await continuation(details)
             if handler is None or not details.method.startswith("/evolane."):
@@ -98,39 +112,32 @@ class _Guard(grpc.aio.ServerInterceptor):
         return handler._replace(**{kind: streaming if handler.response_streaming else unary})
 
 
-def _require_local(address: str) -> None:
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        local = (
-            address.startswith("unix:")
-            or host == "localhost"
-            or ipaddress.ip_address(host).is_loopback
-        )
-    except ValueError:
-        local = False
-    if not local:
-        raise InputError(
-            f"cannot listen on {address}: the services have no authentication, so use a loopback "
-            "address such as 127.0.0.1:7100, or unix:PATH"
-        )
-
-
 @dataclass(frozen=True)
 class Server:
     _server: grpc.aio.Server
+    _checker: Any
     port: int
 
     def stop(self, grace_seconds: float) -> None:
+        """Take no more calls, and give those in progress this long."""
+        on_loop(self._checker.enter_graceful_shutdown()).result()
         on_loop(self._server.stop(grace_seconds)).result()
 
 
-def start_server(address: str, servicers: Sequence[Servicer], max_calls: int = MAX_CALLS) -> Server:
+def start_server(
+    address: str,
+    servicers: Sequence[Servicer],
+    max_calls: int = MAX_CALLS,
+    tls: grpc.ServerCredentials | None = None,
+) -> Server:
     """Warm up first: it reports SERVING at once."""
-    _require_local(address)
-    return on_loop(_start(address, servicers, max_calls)).result()
+    security.require_token_unless_local(address)
+    return on_loop(_start(address, servicers, max_calls, tls)).result()
 
 
-async def _start(address: str, servicers: Sequence[Servicer], max_calls: int) -> Server:
+async def _start(
+    address: str, servicers: Sequence[Servicer], max_calls: int, tls: grpc.ServerCredentials | None
+) -> Server:
     options = [
         ("grpc.so_reuseport", 0),  # or a second server would share the port without a word
         ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -148,8 +155,8 @@ async def _start(address: str, servicers: Sequence[Servicer], max_calls: int) ->
         [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
     try:
-        port = server.add_insecure_port(address)
+        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     except RuntimeError as error:
         raise EvolaneError(f"cannot listen on {address}; is it in use?") from error
     await server.start()
-    return Server(server, port)
+    return Server(server, checker, port)

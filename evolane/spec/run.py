@@ -91,6 +91,11 @@ class RunSpec(Table):
         """The task as the champion's policy meets it."""
         return self.task.changed(input="encoder") if self.learns_encoder else self.task
 
+    @property
+    def encodes(self) -> bool:
+        """Whether it needs the vision service."""
+        return self.champion_task.input == "encoder"
+
     def _unused(self) -> set[str]:
         return set[str]().union(*_OWN_TABLES.values()) - _OWN_TABLES[self.algorithm]
 

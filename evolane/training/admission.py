@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 from evolane import store
@@ -16,7 +17,7 @@ class RunJobs(ABC):
     trainer: str
     module: str
 
-    def __init__(self, env: str, env_replicas: int, **settings: Any) -> None:
+    def __init__(self, env: str, env_replicas: int | None, **settings: Any) -> None:
         self.settings = {"env": env, "env_replicas": env_replicas, **settings}
 
     @abstractmethod
@@ -43,8 +44,8 @@ class RunJobs(ABC):
         needed = [name for name in (encoder, start, track) if name]
         if sorted(files) != needed:
             raise InputError(f"this spec needs the files {needed}, but got {sorted(files)}")
-        rollouts = Rollouts.with_files(self.settings["env"], 1, files)
-        self.check(spec, rollouts.describe(spec.task), files)
+        with closing(Rollouts.with_files(self.settings["env"], 1, files)) as rollouts:
+            self.check(spec, rollouts.describe(spec.task), files)
         return {**files, store.SPEC: spec.to_toml().encode()}
 
     def extend(self, spec_toml: str, budget: Mapping[str, float]) -> str:

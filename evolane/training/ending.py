@@ -14,6 +14,7 @@ from evolane.rollouts import Rollouts
 from evolane.scoring import film, score
 from evolane.spec.run import RunSpec
 from evolane.training.totals import Totals
+from evolane.v1.env_pb2 import DescribeResponse
 
 if TYPE_CHECKING:
     from evolane.report import Section
@@ -43,6 +44,7 @@ def end_run(
     job: Job,
     spec: RunSpec,
     rollouts: Rollouts,
+    task: DescribeResponse,
     status: str,
     champion: Policy,
     totals: Totals,
@@ -75,6 +77,8 @@ def end_run(
         **own_fields,
         "stop": {key: value if math.isfinite(value) else None for key, value in spec.stop},
         **scores,
+        "encoder_provider": task.encoder_provider or None,
+        "versions": dict(task.versions),
     }
     if spec.task.name == "car":
         untimed = {"track_length_m": track_of(rollouts, spec.task).length, "best_lap_seconds": None}

@@ -65,7 +65,14 @@ class DescribeRequest(_message.Message):
     def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider", "observation_low", "observation_high")
+    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider", "observation_low", "observation_high", "versions")
+    class VersionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     OBSERVATION_SHAPE_FIELD_NUMBER: _ClassVar[int]
     ACTION_SIZE_FIELD_NUMBER: _ClassVar[int]
     INPUT_SHIFT_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +80,7 @@ class DescribeResponse(_message.Message):
     ENCODER_PROVIDER_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_LOW_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_HIGH_FIELD_NUMBER: _ClassVar[int]
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
     observation_shape: _containers.RepeatedScalarFieldContainer[int]
     action_size: int
     input_shift: _array_pb2.Array
@@ -80,7 +88,8 @@ class DescribeResponse(_message.Message):
     encoder_provider: str
     observation_low: _array_pb2.Array
     observation_high: _array_pb2.Array
-    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ...) -> None: ...
+    versions: _containers.ScalarMap[str, str]
+    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., versions: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RolloutRequest(_message.Message):
     __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired", "record_trace")

@@ -60,6 +60,16 @@ class TrainingStub:
                 request_serializer=evolane_dot_v1_dot_training__pb2.FetchRequest.SerializeToString,
                 response_deserializer=evolane_dot_v1_dot_training__pb2.FetchResponse.FromString,
                 _registered_method=True)
+        self.List = channel.unary_stream(
+                '/evolane.v1.Training/List',
+                request_serializer=evolane_dot_v1_dot_training__pb2.ListRequest.SerializeToString,
+                response_deserializer=evolane_dot_v1_dot_training__pb2.ListResponse.FromString,
+                _registered_method=True)
+        self.Status = channel.unary_unary(
+                '/evolane.v1.Training/Status',
+                request_serializer=evolane_dot_v1_dot_training__pb2.StatusRequest.SerializeToString,
+                response_deserializer=evolane_dot_v1_dot_training__pb2.StatusResponse.FromString,
+                _registered_method=True)
 
 
 class TrainingServicer:
@@ -68,6 +78,7 @@ class TrainingServicer:
 
     def Start(self, request, context):
         """Checks the spec and starts a run, which outlives the caller. Refused if the id is taken.
+        Beyond the service's capacity it waits in a queue. Both kinds go on after a restart.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -81,22 +92,36 @@ class TrainingServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Watch(self, request, context):
-        """Streams the latest progress until the run's process ends. The last message has `result_json`.
+        """Streams the latest progress until the run ends. The last message has `result_json`.
+        A service that shuts down ends it with UNAVAILABLE: call again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Cancel(self, request, context):
-        """Asks a run to save its state and stop. Watch tells when it has.
+        """Asks a run to save its state and stop, or takes it out of the queue. Watch tells when it has.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Fetch(self, request, context):
-        """Streams the files of a run's folder, except its dataset.
+        """Streams the files of a run's folder, except its dataset and its previous checkpoint.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def List(self, request, context):
+        """Streams a line for each of the service's runs. The last is the latest to be started or resumed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Status(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -128,6 +153,16 @@ def add_TrainingServicer_to_server(servicer, server):
                     servicer.Fetch,
                     request_deserializer=evolane_dot_v1_dot_training__pb2.FetchRequest.FromString,
                     response_serializer=evolane_dot_v1_dot_training__pb2.FetchResponse.SerializeToString,
+            ),
+            'List': grpc.unary_stream_rpc_method_handler(
+                    servicer.List,
+                    request_deserializer=evolane_dot_v1_dot_training__pb2.ListRequest.FromString,
+                    response_serializer=evolane_dot_v1_dot_training__pb2.ListResponse.SerializeToString,
+            ),
+            'Status': grpc.unary_unary_rpc_method_handler(
+                    servicer.Status,
+                    request_deserializer=evolane_dot_v1_dot_training__pb2.StatusRequest.FromString,
+                    response_serializer=evolane_dot_v1_dot_training__pb2.StatusResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -266,6 +301,60 @@ class Training:
             '/evolane.v1.Training/Fetch',
             evolane_dot_v1_dot_training__pb2.FetchRequest.SerializeToString,
             evolane_dot_v1_dot_training__pb2.FetchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def List(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/evolane.v1.Training/List',
+            evolane_dot_v1_dot_training__pb2.ListRequest.SerializeToString,
+            evolane_dot_v1_dot_training__pb2.ListResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Status(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evolane.v1.Training/Status',
+            evolane_dot_v1_dot_training__pb2.StatusRequest.SerializeToString,
+            evolane_dot_v1_dot_training__pb2.StatusResponse.FromString,
             options,
             channel_credentials,
             insecure,

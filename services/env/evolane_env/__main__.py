@@ -15,6 +15,6 @@ def build(options: argparse.Namespace) -> list[Servicer]:
     return [EnvService(options.threads, options.vision)]
 
 
-parser = service_parser("env", 7101)
+parser = service_parser("env")
 parser.add_argument("--vision", default="", help="the vision service, for encoder input")
 run_service(parser, build)

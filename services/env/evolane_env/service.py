@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.metadata import version
 from typing import Any
 
 import grpc
@@ -18,6 +19,7 @@ from evolane.policy.format import dense_policy, pack
 from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.client import connect
 from evolane.rpc.loop import on_loop
+from evolane.rpc.protocol import HEARTBEAT_SECONDS
 from evolane.rpc.server import Context
 from evolane.spec.task import TaskSpec
 from evolane.track import load_track
@@ -70,6 +72,8 @@ class EnvService(env_pb2_grpc.EnvServicer):
         # Groups that wait for an encoder use no core, so their pool is twice as large.
         self._pools = {False: ThreadPoolExecutor(threads), True: ThreadPoolExecutor(2 * threads)}
         self._vision = VisionStub(connect(vision)) if vision else None
+        self._versions = {name: version(name) for name in ("gymnasium", "box2d", "numba")}
+        self._turns = 0  # of all groups of worlds together
 
     def add_to(self, server: grpc.aio.Server) -> None:
         env_pb2_grpc.add_EnvServicer_to_server(self, server)
@@ -99,6 +103,7 @@ class EnvService(env_pb2_grpc.EnvServicer):
             encoder_provider=scene.encoder.info.provider if scene.encoder else "",
             observation_low=to_message(low),
             observation_high=to_message(high),
+            versions=self._versions,
         )
 
     async def Rollout(
@@ -119,9 +124,13 @@ class EnvService(env_pb2_grpc.EnvServicer):
             sending.cancel()
             return None
 
+        def is_wanted() -> bool:
+            self._turns += 1
+            return not closed.is_set()
+
         def play(size: int) -> None:
             try:
-                episodes = rollout.play(size, lambda: not closed.is_set())
+                episodes = rollout.play(size, is_wanted)
                 for batch in _batched(episodes, 1 if rollout.records else _EPISODES_PER_RESPONSE):
                     send(batch)
                 send(None)
@@ -132,7 +141,7 @@ class EnvService(env_pb2_grpc.EnvServicer):
             self._pools[scene.encoder is not None].submit(play, size)
         try:
             for _ in sizes:
-                while (batch := await batches.get()) is not None:
+                while (batch := await self._next_report(batches, scene)) is not None:
                     if isinstance(batch, Exception):
                         raise batch
                     _STEPS.labels(_engine(task)).inc(sum(episode.steps for episode in batch))
@@ -140,6 +149,17 @@ class EnvService(env_pb2_grpc.EnvServicer):
                     yield env_pb2.RolloutResponse(episodes=batch)
         finally:
             closed.set()
+
+    async def _next_report(self, batches: asyncio.Queue[_Report], scene: Scene) -> _Report:
+        """Without news, no episodes: that tells the caller that this replica has not hung."""
+        while True:
+            turns = self._turns
+            try:
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    return await batches.get()
+            except TimeoutError:
+                if scene.encoder or self._turns != turns:  # waits for an encoder have their own end
+                    return []
 
     async def Step(
         self, requests: AsyncIterator[env_pb2.StepRequest], context: Context

@@ -7,9 +7,10 @@ from evolane_evolver.admission import EvolutionJobs
 
 
 def build(options: argparse.Namespace) -> list[Servicer]:
-    return [TrainingService(options.runs, EvolutionJobs(options.env, options.env_replicas))]
+    jobs = EvolutionJobs(options.env, options.env_replicas)
+    return [TrainingService(options.runs, jobs, options.max_runs)]
 
 
-parser = service_parser("evolver", 7103)
+parser = service_parser("evolver")
 add_job_options(parser)
 run_service(parser, build)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from evolane import seeds, store
-from evolane.errors import StoppedError
-from evolane.files import decode_archive, prefixed, section, write_archive, write_file
+from evolane.errors import StoppedError, UnreachableError
+from evolane.files import decode_archive, prefixed, section, write_file
 from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
 from evolane.training.champions import Arena, challenge
+from evolane.training.checkpoints import save_checkpoint, whole_checkpoint
 from evolane.training.totals import Totals, meets_lap_criterion
 from evolane_evolver.ga import GaPopulation
 from evolane_evolver.interface import Interface
@@ -50,8 +51,8 @@ class Evolution:
         self._scouting = Scouting(spec)
         self.totals = _Totals()
         self.champions: list[Policy] = []
-        if (folder / store.CHECKPOINT).exists():
-            header, arrays = self._read(store.CHECKPOINT)
+        if checkpoint := whole_checkpoint(folder):
+            header, arrays = self._read(checkpoint.name)
             self.totals = _Totals(**header["totals"])
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
@@ -87,8 +88,10 @@ class Evolution:
         except StoppedError:
             status = "interrupted" if interrupted() else "minutes"
             self.totals.train_seconds = time.monotonic() - started
-        if self.champions:
+        except UnreachableError:  # no env replica came back, but the population is sound
             self._save()
+            raise
+        self._save()
         return status
 
     def _reason_to_stop(self) -> str:
@@ -158,11 +161,13 @@ class Evolution:
         )
 
     def _save(self) -> None:
+        if not self.champions:
+            return
         population, genes = self.population.state()
         scouting, leader = self._scouting.state()
         header = {"totals": asdict(self.totals), "population": population, "scouting": scouting}
         self.history.sync()
         arrays = prefixed("population", genes) | prefixed("champions", pack(self.champions))
         arrays |= prefixed("scouting", leader)
-        write_archive(self._folder / store.CHECKPOINT, header, arrays)
+        save_checkpoint(self._folder, header, arrays)
         write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))

@@ -36,11 +36,8 @@ def evolve(job: Job) -> None:
 
         return evolution_sections(spec, evolution.history.rows(), champion)
 
-    fields = {
-        "generations": population.generation,
-        "encoder_provider": task.encoder_provider or None,
-    }
-    end_run(job, spec, rollouts, status, champion, totals, fields, sections)
+    fields = {"generations": population.generation}
+    end_run(job, spec, rollouts, task, status, champion, totals, fields, sections)
 
 
 if __name__ == "__main__":

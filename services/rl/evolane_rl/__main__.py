@@ -11,12 +11,11 @@ def build(options: argparse.Namespace) -> list[Servicer]:
     if options.device == "cuda":  # otherwise only the runs' processes load torch
         torch_device(options.device)
     settings = {"device": options.device, "threads": options.threads}
-    return [
-        TrainingService(options.runs, LearningJobs(options.env, options.env_replicas, **settings))
-    ]
+    jobs = LearningJobs(options.env, options.env_replicas, **settings)
+    return [TrainingService(options.runs, jobs, options.max_runs)]
 
 
-parser = service_parser("rl", 7104)
+parser = service_parser("rl")
 add_job_options(parser)
 add_device_option(parser)
 run_service(parser, build)

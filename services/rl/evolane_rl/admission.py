@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -53,8 +54,9 @@ class LearningJobs(RunJobs):
         check_memory(spec, task)
         nodes = sum(spec.learner.net_arch) + task.action_size
         if spec.learns_encoder:  # validation will need the vision service
-            rollouts = Rollouts(self.settings["env"], 1, plain_frame_encoder(small=True))
-            rollouts.describe(spec.champion_task)
+            encoder = plain_frame_encoder(small=True)
+            with closing(Rollouts(self.settings["env"], 1, encoder)) as rollouts:
+                rollouts.describe(spec.champion_task)
         elif spec.learner.normalise_observations:
             nodes += math.prod(task.observation_shape)
         if nodes > MAX_NODES:

@@ -54,9 +54,8 @@ def learn(job: Job) -> None:
         "stepping_seconds": totals.stepping_seconds,
         "lost_streams": totals.lost_streams,
         "training_device": device,
-        "encoder_provider": task.encoder_provider or None,
     }
-    end_run(job, spec, rollouts, status, training.champions[-1], totals, fields, sections)
+    end_run(job, spec, rollouts, task, status, training.champions[-1], totals, fields, sections)
 
 
 if __name__ == "__main__":

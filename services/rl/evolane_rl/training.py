@@ -14,11 +14,12 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from evolane import seeds, store
 from evolane.errors import StoppedError, UnreachableError
-from evolane.files import opened_archive, prefixed, section, write_archive, write_file
+from evolane.files import opened_archive, prefixed, section, write_file
 from evolane.policy.format import Policy, encode_policies, pack, unpack
 from evolane.rollouts import Rollouts
 from evolane.spec.run import RunSpec
 from evolane.training.champions import Arena, Challenge, challenge
+from evolane.training.checkpoints import save_checkpoint, whole_checkpoint
 from evolane.training.totals import Totals, meets_lap_criterion
 from evolane_rl.export import model_to_encoder, model_to_policy
 from evolane_rl.models import HORIZON, build_model, library_seed
@@ -60,8 +61,8 @@ class Training(BaseCallback):
         self.totals = _Totals()
         self.champions: list[Policy] = []
         self.champion_encoder = b""
-        if (folder / store.CHECKPOINT).exists():
-            self._restore()
+        if checkpoint := whole_checkpoint(folder):
+            self._restore(checkpoint)
         self.history = store.History(folder, self.totals.intervals)
         steps = self._interval_start = self.learner.num_timesteps
         self.learner.set_random_seed(library_seed(spec.seed, steps))
@@ -231,14 +232,14 @@ class Training(BaseCallback):
         arrays["champion_encoder"] = np.frombuffer(self.champion_encoder, np.uint8)
         self.history.sync()
         header = {"totals": asdict(self.totals), "learner": learner}
-        write_archive(self._folder / store.CHECKPOINT, header, arrays)
+        save_checkpoint(self._folder, header, arrays)
         if self.champion_encoder:
             write_file(self._folder / store.ENCODER, self.champion_encoder)
         if self.champions:
             write_file(self._folder / store.CHAMPIONS, encode_policies(self.champions))
 
-    def _restore(self) -> None:
-        with opened_archive(self._folder / store.CHECKPOINT) as (header, arrays):
+    def _restore(self, checkpoint: Path) -> None:
+        with opened_archive(checkpoint) as (header, arrays):
             self.totals = _Totals(**header["totals"])
             restore_model(self.learner, header["learner"], arrays)
             self.champion_encoder = arrays["champion_encoder"].tobytes()

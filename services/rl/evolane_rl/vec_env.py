@@ -14,12 +14,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from evolane import store
-from evolane.cli.local import local_services
 from evolane.errors import EvolaneError, InputError, UnreachableError
+from evolane.local import local_services
 from evolane.rollouts import task_message
 from evolane.rpc.arrays import from_message, put_array
 from evolane.rpc.client import connect, patiently, plain_errors
 from evolane.rpc.exchange import Exchange
+from evolane.rpc.protocol import SILENCE_SECONDS
 from evolane.spec.rl import MAX_WORLDS
 from evolane.spec.task import TaskSpec
 from evolane.task_files import read_task_files
@@ -50,9 +51,9 @@ class EvolaneVecEnv(VecEnv):
         self._task = task_message(spec, files.get(store.ENCODER, b""), files.get(store.TRACK, b""))
         with ExitStack() as stack:
             server = server or stack.enter_context(local_services(encodes=encodes, replicas=1)).env
-            self._stub = EnvStub(stack.enter_context(connect(server)))
+            self._stub = EnvStub(stack.enter_context(connect(server, shuns_failing=True)))
             request = DescribeRequest(task=self._task)
-            described = patiently("env", lambda: self._stub.Describe(request))
+            described = patiently("env", lambda: self._stub.Describe(request, SILENCE_SECONDS))
             self._resources = stack.pop_all()
 
         low = from_message(described.observation_low, "observation_low")

@@ -21,10 +21,10 @@ def build(options: argparse.Namespace) -> list[Servicer]:
     runtime = choose_runtime(options.device, limits.frames)
     vision = VisionService(ModelCache(runtime), Batcher(limits, options.threads))
     jobs = EncoderJobs(options, runtime)
-    return [vision, TrainingService(options.runs, jobs)]
+    return [vision, TrainingService(options.runs, jobs, options.max_runs)]
 
 
-parser = service_parser("vision", 7102)
+parser = service_parser("vision")
 add_job_options(parser)
 add_device_option(parser)
 defaults = BatchLimits()

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from evolane import store
 from evolane.errors import InputError
-from evolane.jobs.service import run_folder
+from evolane.jobs.runner import run_folder
 from evolane.spec.encoder import EncoderSpec
 from evolane_vision.learning.collecting import read_sources
 from evolane_vision.learning.dataset import Dataset
@@ -16,6 +16,7 @@ from evolane_vision.serving.runtime import Runtime
 
 
 class EncoderJobs:
+    trainer = "vision"
     module = "evolane_vision.job"
 
     def __init__(self, options: argparse.Namespace, runtime: Runtime) -> None:

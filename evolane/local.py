@@ -1,19 +1,22 @@
 """The services of one command, as child processes on private Unix sockets."""
 
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 
 from evolane.children import start_child
-from evolane.cli.display import say
 from evolane.cores import allowed_cores, share_cores
 from evolane.errors import EvolaneError, InputError
 
 # Stock Gymnasium holds the GIL, so scoring needs a process for each core. Each takes 200 MB.
 _DEFAULT_MAX_REPLICAS = 4
+_MAX_RUNS = 1000  # the one client decides how many it starts
+_NEEDS = {"vision": ["onnxruntime"], "rl": ["torch", "stable_baselines3", "tensorboard"]}
 _EXTRAS = {"onnxruntime": "cpu"} | dict.fromkeys(
     ("torch", "onnxscript", "stable_baselines3", "tensorboard"), "train"
 )
@@ -27,6 +30,10 @@ def require(*modules: str) -> None:
             f"this needs {' and '.join(missing)}; "
             f"in evolane's folder, run: pip install '.[{extras}]'"
         )
+
+
+def require_for(service: str) -> None:
+    require(*_NEEDS.get(service, ()))
 
 
 def _encodes_on_gpu(device: str) -> bool:
@@ -43,10 +50,12 @@ class LocalServices:
         self._children: list[subprocess.Popen[str]] = []
         self.replicas = replicas or min(allowed_cores(), _DEFAULT_MAX_REPLICAS)
         self.env = "unix:" + ",".join(str(private / f"env{i}") for i in range(self.replicas))
-        self.vision = f"unix:{private / 'vision'}"
-        self.trainer = f"unix:{private / 'trainer'}"
         self._runs = private / "runs"
         self._runs.mkdir()
+        self._links = count()
+
+    def address(self, name: str) -> str:
+        return f"unix:{self._private / name}"
 
     def _start(self, name: str, address: str, *arguments: object) -> int:
         common = ["--listen", address, "--metrics-port", 0, "--child-of", self._private]
@@ -54,36 +63,35 @@ class LocalServices:
             self._children.append(start_child(f"evolane_{name}", [*common, *arguments], log))
         return self._children[-1].pid
 
-    def start(self, trainer: str, encodes: bool, device: str) -> None:
+    def start(self, trainers: Collection[str], encodes: bool, device: str) -> None:
         if encodes:
-            require("onnxruntime")
-        if trainer == "rl":
-            require("torch", "stable_baselines3", "tensorboard")
+            require_for("vision")
+        if "rl" in trainers:
+            require_for("rl")
         threads = ["--threads", max(allowed_cores() // self.replicas, 1)]
         # On the CPU each env has its own vision replica, and the two take turns on the same cores.
         # Waking an idle core for every frame would cost more than encoding it.
-        paired = encodes and trainer != "vision" and not _encodes_on_gpu(device)
+        paired = encodes and "vision" not in trainers and not _encodes_on_gpu(device)
         for i in range(self.replicas):
-            vision = f"{self.vision}{i}" if paired else self.vision if encodes else ""
-            pids = [
-                self._start("env", f"unix:{self._private}/env{i}", *threads, "--vision", vision)
-            ]
+            vision = self.address(f"vision{i}" if paired else "vision") if encodes else ""
+            pids = [self._start("env", self.address(f"env{i}"), *threads, "--vision", vision)]
             if paired:
-                pids.append(self._start("vision", vision, *threads, "--device", device))
+                own = ["--runs", self._private / f"unused{i}", "--device", device]
+                pids.append(self._start("vision", vision, *threads, *own))
                 share_cores(pids, i, self.replicas)
-        jobs = ["--env", self.env, "--env-replicas", self.replicas, "--runs", self._runs]
-        if trainer == "evolver":
-            self._start(trainer, self.trainer, *jobs)
-        elif trainer == "rl":
-            self._start(trainer, self.trainer, *jobs, "--device", device)
+        jobs = ["--env", self.env, "--runs", self._runs, "--max-runs", _MAX_RUNS]
+        if "evolver" in trainers:
+            self._start("evolver", self.address("evolver"), *jobs)
+        if "rl" in trainers:
+            self._start("rl", self.address("rl"), *jobs, "--device", device)
         if encodes and not paired:
-            self._start("vision", self.vision, *jobs, "--device", device)
+            self._start("vision", self.address("vision"), *jobs, "--device", device)
         for number, child in enumerate(self._children):
             for line in child.stdout or ():
                 if line.startswith("serving"):
                     break
                 if number == 0:
-                    say(line.strip())
+                    print(line.strip(), file=sys.stderr)
             else:
                 child.wait()
                 log = (self._private / f"{number}.log").read_text().strip().splitlines()
@@ -92,7 +100,7 @@ class LocalServices:
 
     def link(self, folder: Path) -> str:
         """Give a folder a run id. Requests name ids, and never paths."""
-        run_id = f"local-{len(list(self._runs.iterdir()))}"
+        run_id = f"local-{next(self._links)}"
         (self._runs / run_id).symlink_to(folder.resolve())
         return run_id
 
@@ -106,7 +114,7 @@ class LocalServices:
 @contextmanager
 def local_services(
     *,
-    trainer: str = "",
+    trainers: Collection[str] = (),
     encodes: bool = False,
     device: str = "auto",
     replicas: int | None = None,
@@ -114,7 +122,7 @@ def local_services(
     with tempfile.TemporaryDirectory(prefix="evolane-", ignore_cleanup_errors=True) as private:
         services = LocalServices(Path(private), replicas)
         try:
-            services.start(trainer, encodes, device)
+            services.start(trainers, encodes, device)
             yield services
         finally:
             services.stop()

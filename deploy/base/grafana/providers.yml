@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: evolane
+    type: file
+    options: {path: /dashboards}
