@@ -9,7 +9,7 @@ import numpy as np
 
 from evolane.spec.neat import NeatSpec
 from evolane_evolver.interface import Interface
-from evolane_evolver.population import NeatPopulation, library_config
+from evolane_evolver.neat_population import NeatPopulation, library_config
 
 POPULATION = 200
 

@@ -46,7 +46,8 @@ def soak(store, minutes):
                 number, *(f"{name} {size:.0f}" for name, size in readings[-1].items()), flush=True
             )
             if number >= WARMING_ROUNDS and time.monotonic() - started > 60 * minutes:
-                return readings[WARMING_ROUNDS - 1 :]
+                break
+    return readings[WARMING_ROUNDS - 1 :]
 
 
 if __name__ == "__main__":

@@ -28,8 +28,9 @@ class StoppedError(Exception):
     """Work was abandoned on request."""
 
 
-def suggest(name: str, choices: Iterable[str]) -> str:
+def suggest(name: str, choices: Iterable[str], otherwise: str = "") -> str:
     """The end of a sentence about an unknown name."""
-    names = list(choices)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1)
-    return f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names)}"
+    names = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(name.lower(), names, n=1):
+        return f"did you mean {names[nearest[0]]}?"
+    return otherwise or f"choose from {', '.join(names.values())}"

@@ -63,7 +63,9 @@ class LocalServices:
             self._children.append(start_child(f"evolane_{name}", [*common, *arguments], log))
         return self._children[-1].pid
 
-    def start(self, trainers: Collection[str], encodes: bool, device: str) -> None:
+    def start(
+        self, trainers: Collection[str], encodes: bool, device: str, imports: Collection[str]
+    ) -> None:
         if encodes:
             require_for("vision")
         if "rl" in trainers:
@@ -72,9 +74,12 @@ class LocalServices:
         # On the CPU each env has its own vision replica, and the two take turns on the same cores.
         # Waking an idle core for every frame would cost more than encoding it.
         paired = encodes and "vision" not in trainers and not _encodes_on_gpu(device)
+        modules = [f"--import={name}" for name in imports]
         for i in range(self.replicas):
             vision = self.address(f"vision{i}" if paired else "vision") if encodes else ""
-            pids = [self._start("env", self.address(f"env{i}"), *threads, "--vision", vision)]
+            pids = [
+                self._start("env", self.address(f"env{i}"), *threads, "--vision", vision, *modules)
+            ]
             if paired:
                 own = ["--runs", self._private / f"unused{i}", "--device", device]
                 pids.append(self._start("vision", vision, *threads, *own))
@@ -88,7 +93,7 @@ class LocalServices:
             self._start("vision", self.address("vision"), *jobs, "--device", device)
         for number, child in enumerate(self._children):
             for line in child.stdout or ():
-                if line.startswith("serving"):
+                if line.startswith("serving on"):
                     break
                 if number == 0:
                     print(line.strip(), file=sys.stderr)
@@ -104,6 +109,9 @@ class LocalServices:
         (self._runs / run_id).symlink_to(folder.resolve())
         return run_id
 
+    def are_alive(self) -> bool:
+        return all(child.poll() is None for child in self._children)
+
     def stop(self) -> None:
         for child in self._children:
             child.kill()
@@ -118,11 +126,12 @@ def local_services(
     encodes: bool = False,
     device: str = "auto",
     replicas: int | None = None,
+    imports: Collection[str] | None = None,
 ) -> Iterator[LocalServices]:
     with tempfile.TemporaryDirectory(prefix="evolane-", ignore_cleanup_errors=True) as private:
         services = LocalServices(Path(private), replicas)
         try:
-            services.start(trainers, encodes, device)
+            services.start(trainers, encodes, device, imports or ())
             yield services
         finally:
             services.stop()

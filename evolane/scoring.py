@@ -25,6 +25,7 @@ def score(
     (played,) = rollouts.play(task.for_scoring(), [policy], unseen, should_stop, on_progress)
     scores = [episode.score for episode in played]
     return {
+        "task": task.name,
         "score_mean": statistics.fmean(scores),
         "score_std": statistics.stdev(scores) if episodes > 1 else None,
         "score_episodes": episodes,
@@ -36,7 +37,10 @@ def score(
 
 
 def where_scored(result: Mapping[str, Any]) -> str:
-    return "from unseen starts" if "track_length_m" in result else "of stock BipedalWalker-v3"
+    if "track_length_m" in result:
+        return "from unseen starts"
+    task = result.get("task", "walker")
+    return f"of stock {'BipedalWalker-v3' if task == 'walker' else task}"
 
 
 def film(

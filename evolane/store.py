@@ -35,6 +35,7 @@ _LIBRARIES = {
     "evolane": "evolane",
     "numpy": "numpy",
     "neat": "neat-python",
+    "cmaes": "cmaes",
     "torch": "torch",
     "stable_baselines3": "stable_baselines3",
 }
@@ -71,10 +72,13 @@ class History:
         if rows and len(lines) <= rows:
             raise InputError(f"{HISTORY} has lost rows: the checkpoint was written after {rows}")
         write_file(self._path, b"".join(line + b"\n" for line in lines))
+        self._columns = lines[0].decode().split(",") if lines else []
 
     def append(self, row: Mapping[str, Any]) -> None:
+        """A resumed run keeps the columns that it began with."""
+        self._columns = self._columns or list(row)
         with self._path.open("a", newline="") as file:
-            writer = csv.DictWriter(file, list(row), lineterminator="\n")
+            writer = csv.DictWriter(file, self._columns, extrasaction="ignore", lineterminator="\n")
             if file.tell() == 0:
                 writer.writeheader()
             writer.writerow(row)

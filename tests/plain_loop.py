@@ -22,20 +22,26 @@ def play(folder, seed):
     if (folder / "encoder.onnx").exists():
         encoder = onnxruntime.InferenceSession(folder / "encoder.onnx")
 
-    env = gymnasium.make("BipedalWalker-v3", task["max_steps"], render_mode="rgb_array")
+    is_walker = task["name"] == "walker"
+    if is_walker:
+        env = gymnasium.make("BipedalWalker-v3", task["max_steps"], render_mode="rgb_array")
+    else:
+        env = gymnasium.wrappers.TimeLimit(gymnasium.make(task["name"]), task["max_steps"])
     obs, _ = env.reset(seed=seed)
     frames, total, furthest, done = [], 0.0, 0.0, False
     while not done:
-        obs = obs[None, : obs_input.shape[1]]
+        obs = np.float32(obs).reshape(1, -1)[:, : obs_input.shape[1]]
         if encoder:
             grey = np.rint(env.render()[200:328, 56:184] @ [0.299, 0.587, 0.114]).astype(np.uint8)
             frames = [*frames[1:], grey] if frames else [grey] * encoder.get_inputs()[0].shape[1]
             (obs,) = encoder.run(["obs"], {"frames": np.array([frames])})
         action, *next_state = policy.run(None, {"obs": obs, **state})
         state = dict(zip(state, next_state, strict=True))
-        obs, reward, terminated, truncated, _ = env.step(action[0])
+        obs, reward, terminated, truncated, _ = env.step(
+            action[0].reshape(env.action_space.shape)[()]
+        )
         total += float(reward)
-        furthest = max(furthest, env.unwrapped.hull.position.x)
+        furthest = max(furthest, env.unwrapped.hull.position.x) if is_walker else 0
         done = terminated or truncated
     if task["reward"] == "dense":
         return total

@@ -17,7 +17,7 @@ from evolane_evolver.evolution import Evolution
 from evolane_evolver.genes import genomes_to_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
-from evolane_evolver.population import NeatPopulation
+from evolane_evolver.neat_population import NeatPopulation
 from evolane_evolver.transfer import replace_lidar
 
 RESTLESS = {

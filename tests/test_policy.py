@@ -25,7 +25,7 @@ from evolane.spec.neat import NeatSpec
 from evolane_env.kernels.ledger import COLUMNS, RUNNING, STATE
 from evolane_env.kernels.policy import choose_actions
 from evolane_evolver.genome import to_policy
-from evolane_evolver.population import NeatPopulation
+from evolane_evolver.neat_population import NeatPopulation
 
 WILD = {
     "pop_size": 500,

@@ -7,7 +7,7 @@ from support import plain_interface
 from evolane.errors import InputError
 from evolane.spec.load import load_run_spec, presets
 from evolane.spec.neat import NUMBER_GENES, SECTIONS
-from evolane_evolver.population import library_config
+from evolane_evolver.neat_population import library_config
 
 GENES = "".join(
     f"{gene}_init_mean = 0.1\n{gene}_init_stdev = 0.7\n"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from evolane import store
 from evolane.cli.display import describe_score, live_line, show
@@ -18,19 +19,17 @@ from evolane.seeds import FIRST_SCORING
 
 
 @contextmanager
-def _rollouts(
-    files: dict[str, bytes], device: str, replicas: int | None = None
-) -> Iterator[Rollouts]:
-    with local_services(encodes=store.ENCODER in files, device=device, replicas=replicas) as local:
+def _rollouts(files: dict[str, bytes], **options: Any) -> Iterator[Rollouts]:
+    with local_services(encodes=store.ENCODER in files, **options) as local:
         yield Rollouts.with_files(local.env, local.replicas, files)
 
 
 def score_champion(
-    folder: Path, settings: list[str], seed: int | None, as_json: bool, device: str
+    folder: Path, settings: list[str], seed: int | None, as_json: bool, **local: Any
 ) -> None:
     spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
     episodes = spec.score.episodes
-    with _rollouts(champion_files(folder, spec), device) as rollouts, live_line() as update:
+    with _rollouts(champion_files(folder, spec), **local) as rollouts, live_line() as update:
         result = score(
             rollouts,
             spec.champion_task,
@@ -45,7 +44,7 @@ def score_champion(
 
 
 def film_champion(
-    folder: Path, settings: list[str], seed: int | None, out: Path | None, device: str
+    folder: Path, settings: list[str], seed: int | None, out: Path | None, **local: Any
 ) -> None:
     spec, champion = stored_spec(folder, settings), read_champions(folder)[-1]
     seed = FIRST_SCORING if seed is None else seed
@@ -53,7 +52,7 @@ def film_champion(
     if out.exists() or out.suffix.lower() != ".mp4":
         raise InputError(f"--out should be a new .mp4 file, which {out} is not")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with _rollouts(champion_files(folder, spec), device, replicas=1) as rollouts:
+    with _rollouts(champion_files(folder, spec), replicas=1, **local) as rollouts:
         video, episode_score = film(rollouts, spec.champion_task, champion, seed)
     write_file(out, video)
     show(f"score {episode_score:.1f} on seed {seed}; video: {out}")

@@ -13,7 +13,10 @@ from evolane.cli.options import (
     Detach,
     Device,
     DeviceName,
+    FigureFormat,
+    Figures,
     Generations,
+    Imports,
     Minutes,
     Out,
     Replicas,
@@ -55,6 +58,7 @@ def run(
     server: Server = None,
     detach: Detach = False,
     device: Device = DeviceName.auto,
+    imports: Imports = None,
     replicas: Replicas = None,
 ) -> None:
     """Train a policy, score it, and write a report."""
@@ -72,7 +76,7 @@ def run(
 
     from evolane.cli.runs import start_run
 
-    start_run(spec, out, server, detach, device=device, replicas=replicas)
+    start_run(spec, out, server, detach, device=device, replicas=replicas, imports=imports)
 
 
 @app.command()
@@ -85,6 +89,7 @@ def resume(
     detach: Detach = False,
     out: Out = None,
     device: Device = DeviceName.auto,
+    imports: Imports = None,
     replicas: Replicas = None,
 ) -> None:
     """Continue a run. --minutes, --generations and --steps are new totals."""
@@ -92,7 +97,60 @@ def resume(
 
     limits = {"minutes": minutes, "generations": generations, "steps": steps}
     budget = {name: limit for name, limit in limits.items() if limit is not None}
-    resume_run(which, budget, out, server, detach, device=device, replicas=replicas)
+    resume_run(
+        which, budget, out, server, detach, device=device, replicas=replicas, imports=imports
+    )
+
+
+@app.command()
+def study(
+    source: Annotated[str, Argument(metavar="PRESET|FILE.toml")],
+    out: Annotated[Path | None, Option(help="Its folder. Default: studies/NAME.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the cells and budgets.")] = False,
+    seeds: Annotated[int | None, Option(min=1, help="At most this many for a cell.")] = None,
+    scale: Annotated[float, Option(help="Multiply every run's budgets.")] = 1.0,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    settings: Settings = None,
+    jobs: Annotated[
+        int | None, Option(min=1, max=100, help="Runs at once. Default: one a core, or a server's.")
+    ] = None,
+    figures: Figures = FigureFormat.svg,
+    server: Server = None,
+    device: Device = DeviceName.auto,
+    imports: Imports = None,
+) -> None:
+    """Make the runs of a comparison that are still missing, and write its report."""
+    from evolane.spec.load import parse_settings
+    from evolane.study.plan import load_study
+
+    overrides = as_settings(settings, {"stop.minutes": minutes, "stop.steps": steps})
+    plan = load_study(source, parse_settings(overrides), seeds, scale)
+
+    from evolane.cli.study import conduct_study, show_plan
+    from evolane.study.shelf import default_folder
+
+    folder = out or default_folder(plan.name)
+    if dry_run:
+        show_plan(plan, folder)
+    else:
+        conduct_study(
+            plan, folder, figures, servers=server, jobs=jobs, device=device, imports=imports
+        )
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Runs, studies or their parents.")
+    ],
+    out: Annotated[Path | None, Option(help="Default: the one DIR, or else report/.")] = None,
+    figures: Figures = FigureFormat.svg,
+) -> None:
+    """Compare stored runs, with curves, statistics and videos."""
+    from evolane.cli.study import report
+
+    report(folders, out, figures)
 
 
 @app.command()
@@ -100,12 +158,17 @@ def presets(
     name: Annotated[str | None, Argument(help="Print this preset in full.")] = None,
 ) -> None:
     """List the presets."""
+    from evolane.reading import read_text
     from evolane.spec import load
+    from evolane.study.plan import STUDIES
 
-    if name:
+    if name in load.presets(STUDIES):
+        show(read_text(load.locate(name, STUDIES)))
+    elif name:
         show(load.load_run_spec(name).to_toml())
     else:
-        show_table([{"preset": key, "what it runs": text} for key, text in load.presets().items()])
+        for kind, known in (("run", load.presets()), ("study", load.presets(STUDIES))):
+            show_table([{f"evolane {kind}": key, "": text} for key, text in known.items()])
 
 
 def _on_track(track: str | None) -> list[str]:
@@ -122,6 +185,7 @@ def evaluate(
     settings: Settings = None,
     as_json: Annotated[bool, Option("--json", help="Print every episode's score.")] = False,
     device: Device = DeviceName.auto,
+    imports: Imports = None,
 ) -> None:
     """Score a run's champion again. The run's folder stays as it is."""
     from evolane.cli.champion import score_champion
@@ -131,7 +195,8 @@ def evaluate(
         _on_track(track) + as_settings(settings, {"score.episodes": episodes}),
         seed,
         as_json,
-        device,
+        device=device,
+        imports=imports,
     )
 
 
@@ -143,11 +208,14 @@ def replay(
     settings: Settings = None,
     out: Annotated[Path | None, Option(help="A new file. Default: DIR/replay-SEED.mp4.")] = None,
     device: Device = DeviceName.auto,
+    imports: Imports = None,
 ) -> None:
     """Film a run's champion."""
     from evolane.cli.champion import film_champion
 
-    film_champion(folder, _on_track(track) + (settings or []), seed, out, device)
+    film_champion(
+        folder, _on_track(track) + (settings or []), seed, out, device=device, imports=imports
+    )
 
 
 def main() -> None:

@@ -13,6 +13,12 @@ class DeviceName(StrEnum):
     cuda = "cuda"
 
 
+class FigureFormat(StrEnum):
+    svg = "svg"
+    pdf = "pdf"
+
+
+Figures = Annotated[FigureFormat, Option(help="The format of the report's figure files.")]
 Seed = Annotated[int | None, Option(help="The seed of all random choices.")]
 Out = Annotated[Path | None, Option(help="A new or empty folder. Default: one in runs/.")]
 Minutes = Annotated[float | None, Option(help="Stop training after this long; scoring follows.")]
@@ -29,6 +35,10 @@ _SERVER = "A running service, as HOST:PORT, or HOST for its usual ports. Repeata
 Server = Annotated[list[str] | None, Option(metavar="ADDR", help=_SERVER)]
 RequiredServer = Annotated[list[str], Option(metavar="ADDR", help=_SERVER)]
 Detach = Annotated[bool, Option("--detach", help="With --server: print the run's id, and return.")]
+Imports = Annotated[
+    list[str] | None,
+    Option("--import", metavar="MODULE", help="Registers your own environments. Repeatable."),
+]
 Device = Annotated[DeviceName, Option(help="Where local services run encoders and RL.")]
 Replicas = Annotated[
     int | None, Option(min=1, max=64, help="Local env processes. Default: one a core, up to 4.")

@@ -14,7 +14,7 @@ from evolane.cli.training import INTERRUPTED, command_for, follow
 from evolane.errors import InputError
 from evolane.jobs.client import Servers, TrainingClient, new_id, trainer_client
 from evolane.run_folders import files_for, new_folder, stored_spec
-from evolane.spec.run import RunSpec, StopSpec
+from evolane.spec.run import TRAINERS, RunSpec, StopSpec
 
 _REASONS = {
     "target": "reached its target",
@@ -23,6 +23,9 @@ _REASONS = {
     "generations": "used its generations",
     "trained": "met the three-lap criterion",
     "steps": "used its steps",
+    "episodes": "used its episodes",
+    "episode_score": "reached stop.episode_score in an episode",
+    "patience": "stopped finding better episodes",
     "stagnation": "stopped improving",
     "extinct": "lost all its species",
 }
@@ -56,8 +59,8 @@ def start_run(
     files = files_for(spec)
     if detach:
         _check_detaching(servers, out)
-        client = Servers(servers or ()).trainer(spec.trainer)
-        client.start(run_id := new_id(spec.name), spec.to_toml(), files)
+        with trainer_client(spec.trainer, servers, **local) as client:
+            client.start(run_id := new_id(spec.name), spec.to_toml(), files)
         return _leave(client, run_id)
     with (
         new_folder(out, spec.name) as folder,
@@ -108,7 +111,7 @@ def conclude(result: Mapping[str, Any], resume_command: str) -> None:
         raise typer.Exit(INTERRUPTED)
     cost = (
         f"{result['training_steps']:,} training steps"
-        if "training_steps" in result
+        if TRAINERS[result["algorithm"]] == "rl"
         else f"{result['generations']} generations, {result['env_steps']:,} steps"
     )
     show(f"the run {_REASONS[result['status']]} after {cost} and {result['train_seconds']:.0f} s")

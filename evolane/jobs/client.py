@@ -143,12 +143,20 @@ class Servers:
         raise NotFoundError(f"there is no run {run_id}: {self._found()}")
 
 
+def refuse_imports(imports: Sequence[str] | None) -> None:
+    if imports:
+        raise InputError(
+            "a server imports nothing on request; give --import to `evolane serve env`"
+        )
+
+
 @contextmanager
 def trainer_client(
     trainer: str, servers: Sequence[str] | None, **local_options: Any
 ) -> Iterator[TrainingClient]:
     """Without servers, it starts its own."""
     if servers:
+        refuse_imports(local_options.get("imports"))
         yield Servers(servers).trainer(trainer)
     else:
         with local_services(trainers=[trainer], **local_options) as local:

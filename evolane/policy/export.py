@@ -1,5 +1,7 @@
 """A policy as an ONNX file: `obs` float32 [batch, n] to `action` float32 [batch, m].
 
+For a task with discrete actions, `action` is int64 [batch].
+
 A recurrent policy also takes `state` and gives `next_state`, float64 [batch, nodes], which is
 zeros at the start of an episode.
 """
@@ -10,6 +12,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 
+from evolane.policy.actions import Actions
 from evolane.policy.format import Policy
 from evolane.policy.functions import (
     ACTIVATIONS,
@@ -91,7 +94,19 @@ def _groups(policy: Policy, sources: list[Any]) -> list[list[int]]:
     return [groups[key] for key in sorted(groups)]
 
 
-def policy_to_onnx(policy: Policy) -> bytes:
+def _act(g: Graph, outputs: str, actions: Actions) -> tuple[Any, ...]:
+    """The evaluator rounds its outputs to float32 before they become actions."""
+    if actions.first_choice is not None:
+        largest = g("ArgMax", g("Cast", outputs, to=TensorProto.FLOAT), axis=1, keepdims=0)
+        return g("Add", largest, actions.first_choice, name="action"), TensorProto.INT64, ["batch"]
+    if actions.middle.any() or (actions.reach != 1).any():
+        rounded = g("Cast", g("Cast", outputs, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
+        outputs = g("Add", g("Mul", rounded, actions.reach), actions.middle)
+    g("Cast", outputs, to=TensorProto.FLOAT, name="action")
+    return "action", TensorProto.FLOAT, ["batch", len(actions.low)]
+
+
+def policy_to_onnx(policy: Policy, actions: Actions | None = None) -> bytes:
     g = Graph()
     inputs, nodes = policy.inputs, len(policy.bias)
     ends = np.cumsum(policy.link_count)[:-1]
@@ -122,10 +137,9 @@ def policy_to_onnx(policy: Policy) -> bytes:
         column[inputs + np.array(group)] = filled + np.arange(len(group))
         filled += len(group)
 
-    action = g("Clip", g("Gather", values, column[policy.outputs], axis=1), -1.0, 1.0)
-    g("Cast", action, to=TensorProto.FLOAT, name="action")
+    outputs = g("Clip", g("Gather", values, column[policy.outputs], axis=1), -1.0, 1.0)
     takes = [("obs", TensorProto.FLOAT, ["batch", inputs])]
-    gives = [("action", TensorProto.FLOAT, ["batch", len(policy.outputs)])]
+    gives = [_act(g, outputs, actions or Actions.unit(len(policy.outputs)))]
     if policy.recurrent:
         g("Gather", values, column[inputs:], axis=1, name="next_state")
         takes.append(("state", TensorProto.DOUBLE, ["batch", nodes]))

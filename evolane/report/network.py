@@ -39,9 +39,11 @@ def draw_network(policy: Policy, task: TaskSpec) -> Figure:
     axes.add_collection(links)
     drawn = np.union1d(policy.source[shown], np.arange(inputs if inputs > 100 else 0, len(layer)))
     axes.scatter(places[drawn, 0], places[drawn, 1], s=22, color="#1c2330", zorder=3)
-    names = task.input_names or (STATE_NAMES if inputs == STATE_SIZE else ())
+    names = task.input_names or (
+        STATE_NAMES if (task.name, inputs) == ("walker", STATE_SIZE) else ()
+    )
     for name, y in zip(names, height, strict=False):
         axes.text(-0.03, y, name, ha="right", va="center", fontsize=9)
-    for name, y in zip(task.action_names, height[policy.outputs], strict=True):
+    for name, y in zip(task.action_names, height[policy.outputs], strict=False):
         axes.text(1.03, y, name, va="center", fontsize=9)
     return figure

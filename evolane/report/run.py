@@ -71,7 +71,7 @@ def write_run_report(
         else "not yet scored",
         **(_lap_facts(result) if is_car else {}),
         "algorithm": spec.algorithm.upper(),
-        "task": f"{spec.task.input}, {spec.task.reward}",
+        "task": f"{spec.task.name}, {spec.task.input}, {spec.task.reward}",
         "stopped on": result["status"],
         length.replace("_", " "): f"{result[length]:,}",
         "steps in all": f"{result['env_steps']:,}",

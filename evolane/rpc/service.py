@@ -110,6 +110,7 @@ def run_service(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     print(f"serving on {options.listen}", flush=True)
+    os.dup2(2, 1)  # nobody reads on, so an environment that prints would fill the pipe and block
     stopping.wait()
     for servicer in servicers:
         if isinstance(servicer, _Drains):

@@ -19,6 +19,32 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
         raise InputError(f"{name} is not valid TOML: {error}") from error
 
 
+def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in tables.items():
+        is_table = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{name}.") if is_table else {f"{prefix}{name}": value}
+    return flat
+
+
+def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables, from dotted names and tables alike. A later setting overrides an earlier one."""
+    tables: dict[str, Any] = {}
+    for key, value in flatten(settings).items():
+        for part in reversed(key.split(".", 2)):
+            value = {part: value}
+        tables = merge(tables, value)
+    return tables
+
+
+def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both_tables else value
+    return merged
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -43,6 +69,10 @@ class Table(BaseModel):
             for name, value in self
             if value is not None and name not in self._unused()
         }
+
+    def flat(self) -> dict[str, Any]:
+        """`in_effect`, under dotted names."""
+        return flatten(self.in_effect())
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.in_effect())

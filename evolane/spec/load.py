@@ -1,12 +1,13 @@
 """From a preset or file, and the command line's settings, to one checked spec."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from evolane.errors import InputError, suggest
 from evolane.reading import read_text
-from evolane.spec.base import Table, parse_toml
+from evolane.spec.base import Table, merge, nest, parse_toml
 from evolane.spec.neat import read_neat_config
 from evolane.spec.rl import library_defaults
 from evolane.spec.run import RunSpec
@@ -20,18 +21,25 @@ class _Switch(Table):
     library_defaults: bool
 
 
-def presets() -> dict[str, str]:
+@cache
+def presets(folder: Path = PRESETS) -> dict[str, str]:
     """Each preset's name, and its first comment line."""
-    paths = sorted(PRESETS.glob("*.toml"), key=lambda path: path.stem)
+    paths = sorted(folder.glob("*.toml"), key=lambda path: path.stem)
     return {path.stem: read_text(path).splitlines()[0].removeprefix("# ") for path in paths}
 
 
-def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in over.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = merge(base[key], value) if both_tables else value
-    return merged
+def locate(source: str, folder: Path = PRESETS) -> Path:
+    """The file of a preset, or else the one that `source` names."""
+    path = Path(source)
+    if source not in presets(folder) and (path.suffix.lower() == ".toml" or path.is_file()):
+        return path
+    return _preset(source, folder)
+
+
+def _preset(name: str, folder: Path = PRESETS) -> Path:
+    if name not in (known := presets(folder)):
+        raise InputError(f"there is no preset {name!r}; {suggest(name, known)}")
+    return folder / f"{name}.toml"
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
@@ -44,20 +52,18 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
         value: Any = text.strip("\"'")
         if text.startswith("[") and text.endswith("]"):
             value = [item.strip(" \"'") for item in text[1:-1].split(",") if item.strip()]
-        for part in reversed(key.split(".", 2)):
-            value = {part: value}
-        tables = merge(tables, value)
+        tables = merge(tables, nest({key: value}))
     return tables
 
 
-def _expand(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
+def expand(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Anchor a layer's paths to `folder`, and put the settings that it calls for beneath it."""
     for key in ("encoder", "start_from"):
-        if isinstance(layer.get(key), str):
+        if isinstance(layer.get(key), str | Path):
             layer[key] = str(folder / Path(layer[key]).expanduser())
     car = layer["task"].get("car") if isinstance(layer.get("task"), dict) else None
-    if isinstance(car, dict) and isinstance(track := car.get("track"), str) and track:
-        car["track"] = track if is_built_in(track) else str(folder / Path(track).expanduser())
+    if isinstance(car, dict) and isinstance(track := car.get("track"), str | Path) and track:
+        car["track"] = track if is_built_in(str(track)) else str(folder / Path(track).expanduser())
     neat, rl = layer.get("neat"), layer.get("rl")
     if isinstance(rl, dict) and "library_defaults" in rl:
         switch = _Switch.checked({"library_defaults": rl.pop("library_defaults")}, prefix="rl.")
@@ -67,20 +73,17 @@ def _expand(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     return layer
 
 
-def _read_preset(name: str) -> dict[str, Any]:
-    if name not in presets():
-        raise InputError(f"there is no preset {name!r}; {suggest(name, presets())}")
-    return _read_file(PRESETS / f"{name}.toml")
+def read_preset(name: str) -> dict[str, Any]:
+    return _read_file(_preset(name))
 
 
 def _read_file(path: Path) -> dict[str, Any]:
     layer = parse_toml(read_text(path), path)
-    base = _read_preset(str(layer.pop("preset"))) if "preset" in layer else {}
-    return merge(base | {"name": path.stem[:100]}, _expand(layer, path.parent))
+    base = read_preset(str(layer.pop("preset"))) if "preset" in layer else {}
+    return merge(base | {"name": path.stem[:100]}, expand(layer, path.parent))
 
 
-def load_run_spec(source: str, settings: Iterable[str] = ()) -> RunSpec:
-    path = Path(source)
-    is_file = source not in presets() and (path.suffix.lower() == ".toml" or path.is_file())
-    base = _read_file(path) if is_file else _read_preset(source)
-    return RunSpec.checked(merge(base, _expand(parse_settings(settings), Path())))
+def load_run_spec(source: str, settings: Iterable[str] | Mapping[str, Any] = ()) -> RunSpec:
+    """`settings` are the command line's `key=value`, or values by their names."""
+    layer = nest(settings) if isinstance(settings, Mapping) else parse_settings(settings)
+    return RunSpec.checked(merge(_read_file(locate(source)), expand(layer, Path())))

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from evolane.spec.base import Table
+from evolane.spec.cma import CmaSpec
 from evolane.spec.ga import GaSpec
 from evolane.spec.neat import NeatSpec
 from evolane.spec.rl import PpoSpec, RlSpec, SacSpec
@@ -16,13 +17,18 @@ MAX_STEPS = 10**12
 MAX_SCORE_EPISODES = 10_000
 
 # Each algorithm's service, and the tables that it alone reads.
-TRAINERS = {"neat": "evolver", "ga": "evolver", "sac": "rl", "ppo": "rl"}
+TRAINERS = {"neat": "evolver", "ga": "evolver", "cma": "evolver", "sac": "rl", "ppo": "rl"}
 _OWN_TABLES = {
     "neat": {"evolution", "neat"},
     "ga": {"evolution", "ga"},
+    "cma": {"evolution", "cma"},
     "sac": {"rl", "sac"},
     "ppo": {"rl", "ppo"},
 }
+
+
+def unread_tables(algorithm: str) -> set[str]:
+    return set[str]().union(*_OWN_TABLES.values()) - _OWN_TABLES[algorithm]
 
 
 class EvolutionSpec(Table):
@@ -49,6 +55,10 @@ class StopSpec(Table):
     steps: int = Field(MAX_STEPS, ge=1, le=MAX_STEPS)
     stagnation: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
     trained: bool = False
+    # These three read single training episodes, whatever the algorithm.
+    episodes: int = Field(MAX_STEPS, ge=1, le=MAX_STEPS)
+    episode_score: float = Field(math.inf, gt=-math.inf, allow_inf_nan=True)
+    patience: int = Field(MAX_STEPS, ge=1, le=MAX_STEPS)
 
 
 class ScoreSpec(Table):
@@ -58,7 +68,7 @@ class ScoreSpec(Table):
 
 class RunSpec(Table):
     name: str = Field("run", min_length=1, max_length=100)
-    algorithm: Literal["neat", "ga", "sac", "ppo"] = "neat"
+    algorithm: Literal["neat", "ga", "cma", "sac", "ppo"] = "neat"
     seed: int = Field(0, ge=0, lt=2**63)
     # Paths. The CLI sends the files along, and the run's own spec names its copies.
     encoder: str | None = None
@@ -69,6 +79,7 @@ class RunSpec(Table):
     score: ScoreSpec = Field(default_factory=ScoreSpec)
     neat: NeatSpec = Field(default_factory=NeatSpec)
     ga: GaSpec = Field(default_factory=GaSpec)
+    cma: CmaSpec = Field(default_factory=CmaSpec)
     rl: RlSpec = Field(default_factory=RlSpec)
     sac: SacSpec = Field(default_factory=SacSpec)
     ppo: PpoSpec = Field(default_factory=PpoSpec)
@@ -97,7 +108,7 @@ class RunSpec(Table):
         return self.champion_task.input == "encoder"
 
     def _unused(self) -> set[str]:
-        return set[str]().union(*_OWN_TABLES.values()) - _OWN_TABLES[self.algorithm]
+        return unread_tables(self.algorithm)
 
     @model_validator(mode="after")
     def _every_setting_has_an_effect(self) -> Self:
@@ -108,9 +119,10 @@ class RunSpec(Table):
                     f"{name}.{key} is set, but {self.algorithm} does not read [{name}]; "
                     f"start from a preset of that algorithm, which `evolane presets` lists"
                 )
-        if self.algorithm != "neat" and (self.start_from or self.evolution.scouts):
-            key = "start_from" if self.start_from else "evolution.scouts"
-            raise ValueError(f"{key} takes a population of NEAT's, and this is {self.algorithm}")
+        if self.algorithm != "neat" and self.start_from:
+            raise ValueError(
+                f"start_from takes a population of NEAT's, and this is {self.algorithm}"
+            )
         if self.stop.trained and self.task.name != "car":
             raise ValueError("stop.trained counts laps, which only the car drives")
         if self.rl.random_shift and not self.learns_encoder:

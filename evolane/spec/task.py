@@ -1,5 +1,7 @@
 """The [task] table, which is also the env service's `Task` message."""
 
+import difflib
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,10 +15,22 @@ FALL_PENALTY = 100.0
 INPUTS = {
     "walker": ("sensors", "sensors14", "frames128", "frames32", "encoder"),
     "car": ("sensors", "rays", "pose"),
+    "gymnasium": ("sensors",),
 }
-REWARDS = {"walker": ("dense", "sparse"), "car": ("progress", "distance", "checkpoints")}
-_OWN_SETTINGS = {"walker": {"engine", "sparse_start", "effort_weight"}, "car": {"car"}}
-_MAX_STEPS = {"walker": 3200, "car": cars.MAX_STEPS}
+REWARDS = {
+    "walker": ("dense", "sparse"),
+    "car": ("progress", "distance", "checkpoints"),
+    "gymnasium": ("dense",),
+}
+_SHAPING = {"stall_steps", "fall_penalty"}
+_OWN_SETTINGS = {
+    "walker": {"engine", "sparse_start", "effort_weight", *_SHAPING},
+    "car": {"car", *_SHAPING},
+    "gymnasium": set(),
+}
+_MAX_STEPS = {"walker": 3200, "car": cars.MAX_STEPS, "gymnasium": 100_000}
+# Without the "module:" that would have Gymnasium import one.
+_GYMNASIUM_ID = re.compile(r"([\w.-]+/)?[\w.-]+")
 
 
 class CarSpec(Table):
@@ -35,7 +49,7 @@ class CarSpec(Table):
 
 
 class TaskSpec(Table):
-    name: Literal["walker", "car"] = "walker"
+    name: str = Field("walker", max_length=100)  # or car, or a Gymnasium id
     input: str = "sensors"
     reward: str = "dense"
     engine: Literal["lanes", "stock"] = "lanes"
@@ -49,27 +63,53 @@ class TaskSpec(Table):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_the_cars_defaults(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("name") == "car":
+    def _with_its_tasks_defaults(cls, values: Any) -> Any:
+        name = values.get("name", "walker") if isinstance(values, dict) else "walker"
+        if name == "car":
             return {"reward": "progress", "max_steps": cars.TIME_LIMIT, **values}
-        return values
+        return values if name == "walker" else {"max_steps": _MAX_STEPS["gymnasium"], **values}
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
-        for key, choices in (("input", INPUTS[self.name]), ("reward", REWARDS[self.name])):
+        if not _GYMNASIUM_ID.fullmatch(self.name):
+            raise ValueError(
+                f"task.name is {self.name!r}, but should be walker, car or a Gymnasium id such as "
+                "CartPole-v1; name a module of your own with --import"
+            )
+        if self.kind == "gymnasium" and (
+            own := difflib.get_close_matches(self.name.lower(), ["walker", "car"], 1, 0.8)
+        ):
+            raise ValueError(f"task.name is {self.name!r}; did you mean {own[0]}?")
+        for key, choices in (("input", INPUTS[self.kind]), ("reward", REWARDS[self.kind])):
             if (value := getattr(self, key)) not in choices:
+                listed = " or ".join(", ".join(map(repr, choices)).rsplit(", ", 1))
                 raise ValueError(
-                    f"task.{key} is {value[:100]!r}, but for the {self.name} should be "
-                    f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}"
+                    f"task.{key} is {value[:100]!r}, but for {self.title} should be {listed}"
                 )
-        if self.max_steps > (most := _MAX_STEPS[self.name]):
+        if self.max_steps > (most := _MAX_STEPS[self.kind]):
             raise ValueError(f"task.max_steps is {self.max_steps}, but should be at most {most}")
         for key in self.model_dump(include=self._unused(), exclude_defaults=True):
             raise ValueError(f"task.{key} is set, but task.name is {self.name}, which has none")
         return self
 
     def _unused(self) -> set[str]:
-        return set[str]().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[self.name]
+        return set[str]().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[self.kind]
+
+    @property
+    def kind(self) -> str:
+        return self.name if self.name in ("walker", "car") else "gymnasium"
+
+    @property
+    def title(self) -> str:
+        return self.name if self.kind == "gymnasium" else f"the {self.name}"
+
+    @property
+    def simulator(self) -> str:
+        """lanes, car, or stock, which is Gymnasium's own Python."""
+        return {"walker": self.engine, "car": "car", "gymnasium": "stock"}[self.kind]
+
+    def unpunished(self) -> Self:
+        return self if self.kind == "gymnasium" else self.changed(fall_penalty=0)
 
     def with_car(self, **values: Any) -> Self:
         return self.changed(car=self.car.model_dump() | values)
@@ -89,9 +129,12 @@ class TaskSpec(Table):
         if self.name == "car":
             rays = (f"ray {angle:g}°" for angle in self.car.rays)
             return (*rays, *cars.EXTRA_INPUTS[self.input])
+        if self.kind == "gymnasium":
+            return ()
         known = {"sensors": walker.SENSOR_NAMES, "sensors14": walker.STATE_NAMES}
         return known.get(self.input, ())
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        return cars.ACTION_NAMES if self.name == "car" else walker.ACTION_NAMES
+        """Empty for a Gymnasium task."""
+        return {"walker": walker.ACTION_NAMES, "car": cars.ACTION_NAMES}.get(self.name, ())

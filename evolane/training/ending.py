@@ -9,6 +9,7 @@ from evolane.errors import StoppedError
 from evolane.files import write_file
 from evolane.jobs.process import Job
 from evolane.laps import time_laps, track_of
+from evolane.policy.actions import Actions
 from evolane.policy.format import Policy
 from evolane.rollouts import Rollouts
 from evolane.scoring import film, score
@@ -23,7 +24,7 @@ _NO_SCORE = {"score_mean": None, "score_episodes": 0}
 
 
 def _score(
-    job: Job, spec: RunSpec, rollouts: Rollouts, champion: Policy
+    job: Job, spec: RunSpec, rollouts: Rollouts, champion: Policy, films: bool
 ) -> tuple[dict[str, Any], bytes]:
     episodes, task = spec.score.episodes, spec.champion_task
     scores = score(
@@ -34,7 +35,7 @@ def _score(
         should_stop=lambda: job.stopping,
         on_progress=lambda done: job.report("scoring", f"episode {done} of {episodes}"),
     )
-    if not spec.score.video:
+    if not films:
         return scores, b""
     job.report("filming")
     return scores, film(rollouts, task, champion, should_stop=lambda: job.stopping)[0]
@@ -53,7 +54,7 @@ def end_run(
 ) -> None:
     from evolane.policy.export import policy_to_onnx  # slow to import
 
-    write_file(job.folder / store.POLICY, policy_to_onnx(champion))
+    write_file(job.folder / store.POLICY, policy_to_onnx(champion, Actions.of(task)))
     scores: dict[str, Any] = _NO_SCORE
     video, trial = b"", None
     try:
@@ -61,16 +62,20 @@ def end_run(
         if spec.task.name == "car":
             job.report("timing laps")
             trial = time_laps(rollouts, spec.task, champion, lambda: job.stopping)
-        scores, video = _score(job, spec, rollouts, champion)
+        scores, video = _score(job, spec, rollouts, champion, spec.score.video and task.can_film)
     except StoppedError:
         status = "interrupted"
 
     result = {
         "name": spec.name,
         "algorithm": spec.algorithm,
+        "task": spec.task.name,
         "seed": spec.seed,
         "env_steps": totals.env_steps,
         "episodes": totals.episodes,
+        "training_steps": totals.training_steps,
+        "training_episodes": totals.training_episodes,
+        "best_episode_score": totals.best_episode,
         "train_seconds": totals.train_seconds,
         "validation_score": totals.validation_score,
         "champion_generation": totals.champion_generation,

@@ -65,7 +65,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, task: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider", "observation_low", "observation_high", "versions")
+    __slots__ = ("observation_shape", "action_size", "input_shift", "input_scale", "encoder_provider", "observation_low", "observation_high", "versions", "action_low", "action_high", "first_choice", "can_film")
     class VersionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -81,6 +81,10 @@ class DescribeResponse(_message.Message):
     OBSERVATION_LOW_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_HIGH_FIELD_NUMBER: _ClassVar[int]
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_LOW_FIELD_NUMBER: _ClassVar[int]
+    ACTION_HIGH_FIELD_NUMBER: _ClassVar[int]
+    FIRST_CHOICE_FIELD_NUMBER: _ClassVar[int]
+    CAN_FILM_FIELD_NUMBER: _ClassVar[int]
     observation_shape: _containers.RepeatedScalarFieldContainer[int]
     action_size: int
     input_shift: _array_pb2.Array
@@ -89,7 +93,11 @@ class DescribeResponse(_message.Message):
     observation_low: _array_pb2.Array
     observation_high: _array_pb2.Array
     versions: _containers.ScalarMap[str, str]
-    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., versions: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    action_low: _array_pb2.Array
+    action_high: _array_pb2.Array
+    first_choice: int
+    can_film: bool
+    def __init__(self, observation_shape: _Optional[_Iterable[int]] = ..., action_size: _Optional[int] = ..., input_shift: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., input_scale: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., encoder_provider: _Optional[str] = ..., observation_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., observation_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., versions: _Optional[_Mapping[str, str]] = ..., action_low: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., action_high: _Optional[_Union[_array_pb2.Array, _Mapping]] = ..., first_choice: _Optional[int] = ..., can_film: _Optional[bool] = ...) -> None: ...
 
 class RolloutRequest(_message.Message):
     __slots__ = ("task", "policies", "seeds", "action_noise", "record_sensors", "record_frames", "record_video", "paired", "record_trace")

@@ -25,7 +25,7 @@ class Cars(Worlds):
     def __init__(
         self, task: TaskSpec, size: int, track: Track, chassis: Chassis | None = None
     ) -> None:
-        super().__init__(task, size)
+        super().__init__(task, size, len(task.action_names))
         self.track, self._road, car = track, lay_road(track), task.car
         self.cars = np.zeros((size, state.COLUMNS))
         self.sensors = np.zeros((size, len(task.input_names)), np.float32)

@@ -19,7 +19,7 @@ class Observer:
         self._worlds = worlds
         self._encoder = EncoderSession(scene.encoder, worlds.size) if scene.encoder else None
         self._shape = scene.observation_shape
-        self._has_sensors = bool(scene.task.input_names)
+        self._has_sensors = bool(scene.task.input_names or scene.registered)
 
     def observe(self, indices: Indices) -> NDArray[Any]:
         """A row for each index. Call it once a step for a world, as encoders remember frames."""

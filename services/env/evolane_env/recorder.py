@@ -1,6 +1,7 @@
 """Keeps what a rollout was asked to record of one episode."""
 
 import io
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -12,23 +13,28 @@ from evolane_env.cars import Cars
 from evolane_env.walkers import Walkers
 from evolane_env.worlds import Worlds
 
-# The walker plays in real time, and the car twice as fast.
 _STEPS_PER_VIDEO_FRAME = 2
-_VIDEO_RATE = 25
+_MAX_VIDEO_STEPS = 20_000
 
 
 class _Video:
-    def __init__(self) -> None:
+    def __init__(self, steps_per_second: float) -> None:
         import av  # slow to load, and most replicas never film
 
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", format="mp4")
         options = {"preset": "veryfast", "crf": "28", "threads": "1"}
-        self._stream: Any = self._container.add_stream("h264", _VIDEO_RATE, options)
-        self._stream.width, self._stream.height = 600, 400
+        rate = math.ceil(steps_per_second / _STEPS_PER_VIDEO_FRAME)
+        self._stream: Any = self._container.add_stream("h264", rate, options)
         self._to_frame = av.VideoFrame.from_ndarray
+        self._is_sized = False
 
     def add(self, picture: NDArray[np.uint8]) -> None:
+        if not self._is_sized:  # H.264 wants even sides, and the encoder scales to them
+            self._stream.height, self._stream.width = (
+                side + side % 2 for side in picture.shape[:2]
+            )
+            self._is_sized = True
         frame = self._to_frame(np.ascontiguousarray(picture), format="rgb24")
         self._container.mux(self._stream.encode(frame))
 
@@ -46,11 +52,11 @@ class Recorder:
         self._sensors: list[Any] = []
         self._frames: list[Any] = []
         self._trace: list[Any] = []
-        self._video = _Video() if request.record_video else None
+        self._video = _Video(worlds.steps_per_second) if request.record_video else None
 
     def capture(self) -> None:
         worlds, index = self._worlds, self._index
-        if self._video and len(self._sensors) % _STEPS_PER_VIDEO_FRAME == 0:
+        if self._video and len(self._sensors) in range(0, _MAX_VIDEO_STEPS, _STEPS_PER_VIDEO_FRAME):
             self._video.add(worlds.picture(index))
         self._sensors.append(worlds.sensors[index].copy())
         if self._request.record_frames:

@@ -31,15 +31,17 @@ class Rollout:
 
     def __init__(self, request: RolloutRequest, scene: Scene) -> None:
         self._request, self._scene, task = request, scene, scene.task
-        self._inputs, outputs = math.prod(scene.observation_shape), len(task.action_names)
+        self._inputs, outputs = math.prod(scene.observation_shape), len(scene.actions.low)
         wanted = request.record_sensors, request.record_frames, request.record_trace
         self.records = any(wanted) or request.record_video
         if request.record_video and task.name == "walker" and task.engine != "stock":
             raise InputError("video needs the stock engine")
-        if request.record_frames if scene.track else request.record_trace:
-            raise InputError(
-                f"the {task.name} has no {'frames' if scene.track else 'trace'} to record"
-            )
+        if request.record_video and not scene.can_film:
+            raise InputError(f"{task.title} cannot be rendered as rgb_array")
+        if request.record_frames and task.name != "walker":
+            raise InputError(f"{task.title} has no frames to record")
+        if request.record_trace and task.name != "car":
+            raise InputError(f"{task.title} has no trace to record")
         if not 0 <= request.action_noise <= _MAX_ACTION_NOISE:
             raise InputError(f"action_noise should be from 0 to {_MAX_ACTION_NOISE:g}")
 
@@ -65,8 +67,8 @@ class Rollout:
     def group_sizes(self, threads: int) -> list[int]:
         """With an encoder, a thread has two groups: one simulates while the other is encoded."""
         count, encoder = len(self._waiting), self._scene.encoder
-        if self._scene.task.engine == "stock":  # it holds the GIL, so more threads would not help
-            return [min(count, _FEW_WORLDS if encoder else 1)]
+        if self._scene.task.simulator == "stock":  # it holds the GIL: more threads would not help
+            return [min(count, 1 if self.records and not encoder else _FEW_WORLDS)]
         width = _WIDE_GROUP if encoder or self._scene.track else LANES
         groups = min(threads * (2 if encoder else 1), math.ceil(count / width))
         widest = (
@@ -87,7 +89,7 @@ class Rollout:
 
     def play(self, size: int, wanted: Callable[[], bool]) -> Iterator[Episode]:
         """A world that finishes takes the next waiting episode, until none is left."""
-        worlds = self._scene.worlds(size)
+        worlds = self._scene.worlds(size, self._request.record_video)
         observer = Observer(worlds, self._scene)
         assigned = np.full(size, -1)
         inputs = np.zeros((size, self._inputs), np.float32)

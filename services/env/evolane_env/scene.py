@@ -4,16 +4,17 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from evolane.policy.actions import Actions
 from evolane.spec.task import TaskSpec
 from evolane.track.geometry import Track
 from evolane.walker import FRAME_SIZE, SENSOR_SIZE, SMALL_FRAME_SIZE, STATE_SIZE
 from evolane_env.cars import Cars
 from evolane_env.encoder import RemoteEncoder
 from evolane_env.kernels.walker.render import GROUND, PAD_ROW, SKY
+from evolane_env.registered import Registered, RegisteredWorlds, look_up
 from evolane_env.walkers import Walkers
 from evolane_env.worlds import Worlds
 
@@ -39,17 +40,36 @@ class Scene:
     encoder: RemoteEncoder | None = None
     track: Track | None = None
 
-    def worlds(self, size: int) -> Worlds:
+    @property
+    def registered(self) -> Registered | None:
+        return look_up(self.task.name) if self.task.kind == "gymnasium" else None
+
+    def worlds(self, size: int, films: bool = False) -> Worlds:
+        if self.registered:
+            return RegisteredWorlds(self.task, size, self.registered, films)
         return Cars(self.task, size, self.track) if self.track else Walkers(self.task, size)
+
+    @property
+    def actions(self) -> Actions:
+        registered = self.registered
+        return registered.actions if registered else Actions.unit(len(self.task.action_names))
+
+    @property
+    def can_film(self) -> bool:
+        return not self.registered or self.registered.frame_rate > 0
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
         if self.encoder:
             return (self.encoder.info.feature_count,)
+        if self.registered:
+            return self.registered.low.shape
         side = _SIDES.get(self.task.input)
         return (side, side) if side else (len(self.task.input_names),)
 
     def observation_range(self) -> Pair:
+        if self.registered:
+            return self.registered.low, self.registered.high
         shape = self.observation_shape
         if len(shape) == 2:
             return np.zeros(shape, np.uint8), np.full(shape, WHITE, np.uint8)
@@ -58,7 +78,7 @@ class Scene:
             rays = len(self.task.car.rays)
             low[:rays], high[:rays] = 0, 1
         elif not self.encoder:
-            stock: Any = gymnasium.make("BipedalWalker-v3").observation_space
+            stock = look_up("BipedalWalker-v3")
             low, high = stock.low[: shape[0]], stock.high[: shape[0]]
         return low, high
 
@@ -66,6 +86,8 @@ class Scene:
         """A shift and a scale for each input. For frames, the empty start pad becomes all zeros."""
         shape = self.observation_shape
         size = math.prod(shape)
+        if self.registered:
+            return self.registered.centring()
         if self.track:
             return self._car_centring()
         if shape in ((STATE_SIZE,), (SENSOR_SIZE,)):

@@ -97,7 +97,11 @@ class EnvService(env_pb2_grpc.EnvServicer):
         (shift, scale), (low, high) = scene.centring(), scene.observation_range()
         return env_pb2.DescribeResponse(
             observation_shape=scene.observation_shape,
-            action_size=len(scene.task.action_names),
+            action_size=len(scene.actions.low),
+            action_low=to_message(scene.actions.low),
+            action_high=to_message(scene.actions.high),
+            first_choice=scene.actions.first_choice,
+            can_film=scene.can_film,
             input_shift=to_message(shift),
             input_scale=to_message(scale),
             encoder_provider=scene.encoder.info.provider if scene.encoder else "",
@@ -144,7 +148,7 @@ class EnvService(env_pb2_grpc.EnvServicer):
                 while (batch := await self._next_report(batches, scene)) is not None:
                     if isinstance(batch, Exception):
                         raise batch
-                    _STEPS.labels(_engine(task)).inc(sum(episode.steps for episode in batch))
+                    _STEPS.labels(task.simulator).inc(sum(episode.steps for episode in batch))
                     _count_episodes(task, batch)
                     yield env_pb2.RolloutResponse(episodes=batch)
         finally:
@@ -169,8 +173,9 @@ class EnvService(env_pb2_grpc.EnvServicer):
             if request.HasField("reset"):
                 reset = request.reset
                 scene = await asyncio.to_thread(self._open, reset.task)
-                task, stepped = scene.task, SteppedWorlds(scene, reset.worlds, reset.seed)
-                steps = _STEPS.labels(_engine(task))
+                task = scene.task
+                stepped = await asyncio.to_thread(SteppedWorlds, scene, reset.worlds, reset.seed)
+                steps = _STEPS.labels(task.simulator)
                 yield await asyncio.to_thread(stepped.reset)
             elif stepped is None:
                 raise InputError("a Step stream must begin with a reset")
@@ -186,13 +191,9 @@ class EnvService(env_pb2_grpc.EnvServicer):
                 yield response
 
 
-def _engine(task: TaskSpec) -> str:
-    return "car" if task.name == "car" else task.engine
-
-
 def _count_episodes(task: TaskSpec, episodes: Iterable[env_pb2.Episode]) -> None:
     for episode in episodes:
-        _EPISODES.labels(_engine(task), episode.ending).inc()
+        _EPISODES.labels(task.simulator, episode.ending).inc()
 
 
 def _batched(episodes: Iterator[env_pb2.Episode], most: int) -> Iterator[list[env_pb2.Episode]]:

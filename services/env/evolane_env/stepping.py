@@ -9,21 +9,21 @@ from evolane_env.engines import Indices
 from evolane_env.observer import Observer
 from evolane_env.scene import Scene
 
-_MAX_WORLDS = {"lanes": 4096, "stock": 256}
+_MAX_WORLDS = {"lanes": 4096, "car": 4096, "stock": 256}
 _QUICK_WORLDS = 256
 
 
 class SteppedWorlds:
     def __init__(self, scene: Scene, size: int, seed: int) -> None:
         task = scene.task
-        if not 1 <= size <= _MAX_WORLDS[task.engine]:
-            raise InputError(
-                f"a stream steps 1 to {_MAX_WORLDS[task.engine]} {task.engine} worlds, not {size}"
-            )
+        if not 1 <= size <= (most := _MAX_WORLDS[task.simulator]):
+            raise InputError(f"a stream steps 1 to {most} {task.simulator} worlds, not {size}")
         self.worlds = scene.worlds(size)
         self._observer = Observer(self.worlds, scene)
         # Such a step takes under a millisecond, and is not worth handing to another thread.
-        self.is_quick = task.engine == "lanes" and bool(task.input_names) and size <= _QUICK_WORLDS
+        self.is_quick = (
+            task.simulator != "stock" and bool(task.input_names) and size <= _QUICK_WORLDS
+        )
         self._all = np.arange(size)
         self._next_seeds = np.uint64(seed) + np.arange(size, dtype=np.uint64)
 

@@ -1,7 +1,7 @@
 """`evolane/Walker-v0` and `evolane/Car-v0`: the fast engines behind Gymnasium's API."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -15,9 +15,11 @@ from evolane.errors import InputError
 from evolane.spec.task import CarSpec, TaskSpec
 from evolane.task_files import read_task_files
 from evolane.track import load_track
+from evolane_env.cars import Cars
 from evolane_env.engines import Indices
 from evolane_env.kernels.walker.model import FPS
 from evolane_env.scene import Scene
+from evolane_env.walkers import Walkers
 
 MAX_WORLDS = 65_536
 
@@ -53,7 +55,7 @@ class _VectorEnv(VectorEnv):
         self.single_observation_space, self.single_action_space = _spaces(scene)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._worlds = scene.worlds(num_envs)
+        self._worlds = cast(Walkers | Cars, scene.worlds(num_envs))
         self._generators: list[np.random.Generator] = []
         self._ended = np.empty(0, np.int64)
 
@@ -114,7 +116,7 @@ class CarEnv(gymnasium.Env[Any, Any]):
         scene = _car_scene(car.MAX_STEPS, settings)
         self.render_mode = render_mode
         self.observation_space, self.action_space = _spaces(scene)
-        self._worlds = scene.worlds(1)
+        self._worlds = cast(Cars, scene.worlds(1))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

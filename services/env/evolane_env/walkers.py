@@ -20,7 +20,7 @@ _LOWEST_SPARSE_SCORE = -1.0
 
 class Walkers(Worlds):
     def __init__(self, task: TaskSpec, size: int) -> None:
-        super().__init__(task, size)
+        super().__init__(task, size, len(task.action_names))
         self.engine: Engine = (LanesEngine if task.engine == "lanes" else StockEngine)(size)
         self.sensors = self.engine.sensors
         self._rules = (

@@ -18,17 +18,14 @@ _NONE = np.empty(0, np.int64)
 
 class Worlds(ABC):
     sensors: NDArray[np.float32]  # [world, value]
+    steps_per_second: float = 50  # of its video
 
-    def __init__(self, task: TaskSpec, size: int) -> None:
+    def __init__(self, task: TaskSpec, size: int, action_size: int) -> None:
         self.task = task
         self.size = size
-        self.action_shape = size, len(task.action_names)
+        self.action_shape = size, action_size
         self.ledger = np.zeros((size, books.COLUMNS))
         self.seeds = np.zeros(size, np.uint64)
-
-    @abstractmethod
-    def reset_from(self, indices: Indices, generators: Sequence[np.random.Generator]) -> None:
-        """Begin episodes that are drawn from these generators."""
 
     @abstractmethod
     def _reset(self, indices: Indices, seeds: Sequence[int]) -> None: ...
@@ -39,7 +36,7 @@ class Worlds(ABC):
 
     @abstractmethod
     def picture(self, index: int) -> NDArray[np.uint8]:
-        """RGB [400, 600, 3], for people."""
+        """RGB [rows, columns, 3], for people."""
 
     def reset(self, indices: Indices, seeds: Sequence[int]) -> None:
         self.seeds[indices] = seeds

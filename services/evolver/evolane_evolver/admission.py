@@ -10,13 +10,15 @@ from evolane.policy.format import MAX_NODES
 from evolane.spec.run import RunSpec
 from evolane.training.admission import RunJobs
 from evolane.v1.env_pb2 import DescribeResponse
-from evolane_evolver.ga import matrix_shapes
+from evolane_evolver.fixed_shape import matrix_shapes
 from evolane_evolver.interface import Interface
 from evolane_evolver.transfer import check_transfer
 
 # A gene is a Python object of about 200 bytes, and two generations are alive at once.
 MAX_GENES = 5_000_000
 MAX_GA_GENES = 20_000_000
+# The library's update holds a square matrix for each genome, twice.
+MAX_CMA_ENTRIES = 100_000_000
 
 
 class EvolutionJobs(RunJobs):
@@ -27,6 +29,8 @@ class EvolutionJobs(RunJobs):
         interface = Interface.of(task)
         if spec.algorithm == "ga":
             _check_ga_size(spec, interface)
+        elif spec.algorithm == "cma":
+            _check_cma_size(spec, interface)
         else:
             _check_size(spec, interface)
         if spec.start_from:
@@ -34,12 +38,21 @@ class EvolutionJobs(RunJobs):
 
 
 def _check_ga_size(spec: RunSpec, interface: Interface) -> None:
-    genes = spec.ga.population * sum(map(math.prod, matrix_shapes(spec.ga, interface)))
+    genes = spec.ga.population * sum(map(math.prod, matrix_shapes(spec.ga.hidden, interface)))
     nodes = sum(spec.ga.hidden) + interface.outputs
     if genes > MAX_GA_GENES or nodes > MAX_NODES:
         raise InputError(
             f"the population would have {genes:,} genes and {nodes:,} nodes in a network, and the "
             f"limits are {MAX_GA_GENES:,} and {MAX_NODES:,}; lower ga.population or ga.hidden"
+        )
+
+
+def _check_cma_size(spec: RunSpec, interface: Interface) -> None:
+    weights = sum(map(math.prod, matrix_shapes(spec.cma.hidden, interface)))
+    if weights > (most := math.isqrt(MAX_CMA_ENTRIES // spec.cma.population)):
+        raise InputError(
+            f"the network would have {weights:,} weights, and with this population the limit is "
+            f"{most:,}; lower cma.hidden or cma.population"
         )
 
 

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,20 @@ from evolane.spec.run import RunSpec
 from evolane.training.champions import Arena, challenge
 from evolane.training.checkpoints import save_checkpoint, whole_checkpoint
 from evolane.training.totals import Totals, meets_lap_criterion
+from evolane_evolver.cma import CmaPopulation
 from evolane_evolver.ga import GaPopulation
 from evolane_evolver.interface import Interface
-from evolane_evolver.population import NeatPopulation
+from evolane_evolver.neat_population import NeatPopulation
+from evolane_evolver.population import Population
 from evolane_evolver.scouting import Scouting
 from evolane_evolver.transfer import transfer
+
+# Each takes the spec's table of the same name.
+POPULATIONS: dict[str, Callable[[Any, Interface], Population]] = {
+    "neat": NeatPopulation,
+    "ga": GaPopulation,
+    "cma": CmaPopulation,
+}
 
 _CHECKPOINT_SECONDS = 5.0
 _CRITERIA: dict[str, Callable[[Sequence[float]], float]] = {
@@ -43,21 +52,20 @@ class Evolution:
         self, folder: Path, spec: RunSpec, rollouts: Rollouts, interface: Interface
     ) -> None:
         self._folder, self._spec, self._rollouts = folder, spec, rollouts
-        self.population = (
-            GaPopulation(spec.ga, interface)
-            if spec.algorithm == "ga"
-            else NeatPopulation(spec.neat, interface)
-        )
+        kind = POPULATIONS[spec.algorithm]
+        self.population = kind(getattr(spec, spec.algorithm), interface)
         self._scouting = Scouting(spec)
         self.totals = _Totals()
         self.champions: list[Policy] = []
         if checkpoint := whole_checkpoint(folder):
             header, arrays = self._read(checkpoint.name)
-            self.totals = _Totals(**header["totals"])
+            stored = header["totals"]  # where training was not counted apart, everything counts
+            self.totals = _Totals(**{"training_steps": stored["env_steps"], **stored})
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
             self._scouting.restore(header["scouting"], section("scouting", arrays))
-        elif spec.start_from and isinstance(self.population, NeatPopulation):
+        elif spec.start_from:
+            assert isinstance(self.population, NeatPopulation)  # the spec has seen to that
             transfer(self._read(store.START), self.population, spec, rollouts)
         else:
             self.population.begin(spec.seed)
@@ -100,14 +108,13 @@ class Evolution:
         return totals.reason_to_stop(
             self._spec.stop,
             self.population.generation,
-            totals.env_steps,
             fitness_threshold=criterion is not None and criterion >= neat.fitness_threshold,
-            extinct=not len(self.population.genomes),
+            extinct=not self.population,
         )
 
     def _generation(self, should_stop: Callable[[], bool], started: float) -> None:
         """Nothing changes until every episode has been played, so a stop loses only this one."""
-        spec, settings, totals = self._spec, self._spec.evolution, self.totals
+        spec, settings = self._spec, self._spec.evolution
         number = self.population.generation + 1
         arena = Arena(self._rollouts, should_stop)
         policies = self.population.ask()
@@ -119,11 +126,15 @@ class Evolution:
         dense = [episode.dense_return for episode in arena.played]
         dense_returns = np.reshape(dense, (len(policies), -1)).mean(1)
         laps = np.reshape([episode.laps for episode in arena.played], (len(policies), -1)).min(1)
-        is_trained = totals.trained is None and meets_lap_criterion(laps.tolist())
+        steps, scores = sum(e.steps for e in arena.played), [e.score for e in arena.played]
+        totals = replace(self.totals, training_steps=self.totals.training_steps + steps)
+        totals.book_training(scores)
+        if is_trained := totals.trained is None and meets_lap_criterion(laps.tolist()):
+            totals.mark_trained(number, totals.env_steps)  # again below, with all its cost
         criterion = _CRITERIA[spec.neat.fitness_criterion](fitness.tolist())
         is_last = (
             number == spec.stop.generations
-            or (is_trained and spec.stop.trained)
+            or totals.spent(spec.stop)
             or (not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold)
         )
         if number == 1 or number % settings.validate_every == 0 or is_last:
@@ -132,6 +143,7 @@ class Evolution:
             outcome = challenge(arena, spec.task, settings, candidates, number, to_beat)
             outcome.settle(self.champions, totals)
 
+        self.totals = totals
         if totals.best_fitness is None or fitness.max() > totals.best_fitness:
             totals.best_fitness, totals.last_improvement = float(fitness.max()), number
         totals.last_criterion = criterion
@@ -140,7 +152,7 @@ class Evolution:
         if spec.task.name == "car":
             own_columns["fitness"] = " ".join(f"{value:.4g}" for value in fitness)
         self.population.tell(fitness.tolist())
-        if is_scout and isinstance(self.population, NeatPopulation):
+        if is_scout:
             self._scouting.judge(self.population, fitness)
         totals.train_seconds = time.monotonic() - started
         if is_trained:
@@ -150,9 +162,12 @@ class Evolution:
                 "generation": number,
                 "env_steps": totals.env_steps,
                 "episodes": totals.episodes,
+                "training_steps": totals.training_steps,
+                "training_episodes": len(scores),
                 "seconds": round(totals.train_seconds, 3),
                 "best_fitness": fitness.max(),
                 "mean_fitness": fitness.mean(),
+                "best_return": max(scores),
                 "best_dense_return": dense_returns[fitness.argmax()],
                 "mean_dense_return": dense_returns.mean(),
                 "validation_score": totals.validation_score,

@@ -16,10 +16,10 @@ def evolve(job: Job) -> None:
     spec, rollouts = open_run(job)
     task = rollouts.describe(spec.task)
     evolution = Evolution(job.folder, spec, rollouts, Interface.of(task))
-    totals, population = evolution.totals, evolution.population
+    population = evolution.population
 
     def show_progress() -> None:
-        figures = totals.progress(spec.stop, totals.env_steps)
+        figures = evolution.totals.progress(spec.stop, evolution.totals.env_steps)
         job.report("evolving", f"generation {population.generation}", **figures)
 
     status = evolution.run(lambda: job.stopping, show_progress)
@@ -37,7 +37,7 @@ def evolve(job: Job) -> None:
         return evolution_sections(spec, evolution.history.rows(), champion)
 
     fields = {"generations": population.generation}
-    end_run(job, spec, rollouts, task, status, champion, totals, fields, sections)
+    end_run(job, spec, rollouts, task, status, champion, evolution.totals, fields, sections)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@ from typing import Any
 from evolane.files import Arrays
 from evolane.policy.format import Doubles
 from evolane.spec.run import RunSpec
-from evolane_evolver.genes import genomes_from_arrays, genomes_to_arrays
-from evolane_evolver.population import NeatPopulation
+from evolane_evolver.population import Population
 
 _JUDGED_GENERATIONS = 5
 
@@ -21,9 +20,8 @@ class Scouting:
         self._generations = settings.scout_generations
         self._end = 0 if spec.start_from else settings.scouts * self._generations
         # Speed alone counts. Punished for falling, young populations learn to stand or creep.
-        self.task = spec.task.changed(
-            max_steps=min(spec.task.max_steps, settings.scout_steps), fall_penalty=0
-        )
+        steps = min(spec.task.max_steps, settings.scout_steps)
+        self.task = spec.task.unpunished().changed(max_steps=steps)
         self._recent: list[float] = []
         self._leading_fitness: float | None = None
         self._leader: Arrays = {}
@@ -31,19 +29,19 @@ class Scouting:
     def covers(self, generation: int) -> bool:
         return generation <= self._end
 
-    def judge(self, population: NeatPopulation, fitness: Doubles) -> None:
+    def judge(self, population: Population, fitness: Doubles) -> None:
         """Call it after `tell`. At the end of a scout's life, it puts the next one in its place."""
         self._recent = [*self._recent, float(fitness.max())][-_JUDGED_GENERATIONS:]
-        if population.generation % self._generations or not population.genomes:
+        if population.generation % self._generations or not population:
             return
         own, self._recent = statistics.fmean(self._recent), []
         if self._leading_fitness is None or own > self._leading_fitness:
             self._leading_fitness = own
-            self._leader = genomes_to_arrays(population.genomes.values())
+            self._leader = population.lineage()
         if population.generation < self._end:
             population.begin_again()
         else:
-            population.adopt(list(genomes_from_arrays(self._leader).values()))
+            population.take_up(self._leader)
             self._leading_fitness, self._leader = None, {}
 
     def state(self) -> tuple[dict[str, Any], Arrays]:

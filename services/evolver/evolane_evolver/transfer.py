@@ -16,7 +16,7 @@ from evolane.walker import ACTION_SIZE, SENSOR_SIZE, STATE_SIZE
 from evolane_evolver.genes import genomes_from_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
-from evolane_evolver.population import NeatPopulation
+from evolane_evolver.neat_population import NeatPopulation
 
 _FITTING_EPISODES = 16
 _RIDGE = 1e-4
@@ -27,9 +27,9 @@ def check_transfer(checkpoint: dict[str, Any], spec: RunSpec, interface: Interfa
     if not old or not old.get("species"):
         raise InputError("start_from should be the checkpoint of a NEAT run that is not extinct")
     if old.get("outputs", ACTION_SIZE) != interface.outputs:
-        raise InputError(f"the start_from population did not evolve on the {spec.task.name}")
+        raise InputError(f"the start_from population did not evolve on {spec.task.title}")
     sizes = {old["inputs"], interface.inputs}
-    if len(sizes) > 1 and (sizes != {STATE_SIZE, SENSOR_SIZE} or spec.task.name == "car"):
+    if len(sizes) > 1 and (sizes != {STATE_SIZE, SENSOR_SIZE} or spec.task.name != "walker"):
         raise InputError(
             f"the start_from population has {old['inputs']} inputs, which have nothing in common "
             f"with the {interface.inputs} of this task"

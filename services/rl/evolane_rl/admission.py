@@ -51,6 +51,10 @@ class LearningJobs(RunJobs):
     module = "evolane_rl.job"
 
     def check(self, spec: RunSpec, task: DescribeResponse, files: Mapping[str, bytes]) -> None:
+        if spec.algorithm == "sac" and task.HasField("first_choice"):
+            raise InputError(
+                f"{spec.task.name} has discrete actions, which SAC cannot take; use ppo"
+            )
         check_memory(spec, task)
         nodes = sum(spec.learner.net_arch) + task.action_size
         if spec.learns_encoder:  # validation will need the vision service

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from stable_baselines3 import SAC
 from stable_baselines3.common.vec_env import VecNormalize
@@ -17,6 +18,8 @@ from evolane_rl.frames import FrameReader
 from evolane_rl.models import Model
 
 Layer = tuple[Doubles, Doubles, str]
+
+_LOGIT_SHARE = 2.0**-20  # outputs are clipped to 1, which must not make two choices equal
 
 
 def _array(tensor: Tensor | None) -> NDArray[Any]:
@@ -51,6 +54,9 @@ def model_to_policy(model: Model) -> Policy:
     else:  # every policy's actions are clipped, which is all that PPO does
         modules = [*model.policy.mlp_extractor.policy_net, model.policy.action_net, nn.Identity()]
     layers, normaliser = _dense_layers(modules), model.get_vec_normalize_env()
+    if isinstance(model.action_space, Discrete):
+        weights, biases, activation = layers[-1]
+        layers[-1] = weights * _LOGIT_SHARE, biases * _LOGIT_SHARE, activation
     if normaliser and normaliser.norm_obs:
         layers = _normalising(layers, normaliser)
     return dense_policy(layers)

@@ -50,7 +50,6 @@ def learn(job: Job) -> None:
 
     fields = {
         "generations": totals.intervals,
-        "training_steps": learner.num_timesteps,
         "stepping_seconds": totals.stepping_seconds,
         "lost_streams": totals.lost_streams,
         "training_device": device,

@@ -64,7 +64,7 @@ class Training(BaseCallback):
         if checkpoint := whole_checkpoint(folder):
             self._restore(checkpoint)
         self.history = store.History(folder, self.totals.intervals)
-        steps = self._interval_start = self.learner.num_timesteps
+        steps = self.totals.training_steps = self._interval_start = self.learner.num_timesteps
         self.learner.set_random_seed(library_seed(spec.seed, steps))
         env.seed(seeds.training(spec.seed, steps, 1)[0])
         self._validator = ThreadPoolExecutor(1)
@@ -111,17 +111,11 @@ class Training(BaseCallback):
             self._read_clocks()
 
     def _reason_to_stop(self) -> str:
-        totals = self.totals
-        return totals.reason_to_stop(self._spec.stop, totals.intervals, self.learner.num_timesteps)
+        return self.totals.reason_to_stop(self._spec.stop, self.totals.intervals)
 
     def _budget_is_spent(self) -> bool:
-        stop, totals = self._spec.stop, self.totals
-        is_trained = stop.trained and totals.trained is not None
-        return (
-            is_trained
-            or self.num_timesteps >= stop.steps
-            or totals.train_seconds >= 60 * stop.minutes
-        )
+        stop = self._spec.stop
+        return bool(self.totals.spent(stop)) or self.totals.is_out_of_time(stop)
 
     def _read_clocks(self) -> None:
         totals, env = self.totals, self._env
@@ -133,11 +127,14 @@ class Training(BaseCallback):
     def _on_step(self) -> bool:
         infos = self.locals["infos"]
         ended = [infos[world] for world in np.flatnonzero(self.locals["dones"])]
-        self._ended += [
+        whole = [
             {"score": info["episode"]["r"], "dense_return": info["dense_return"]}
             for info in ended
             if "episode" in info
         ]
+        self._ended += whole
+        self.totals.book_training([episode["score"] for episode in whole])
+        self.totals.training_steps = self.num_timesteps
         self.totals.env_steps += len(infos)
         self.totals.episodes += len(ended)
         if ended and self.totals.trained is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
@@ -61,7 +61,10 @@ class EvolaneVecEnv(VecEnv):
         if low.ndim == 2:  # the library wants a picture's channel first
             low, high = low[None], high[None]
         observations = Box(low.copy(), high.copy(), dtype=low.dtype.type)
-        super().__init__(worlds, observations, Box(-1, 1, (described.action_size,), np.float32))
+        size, is_discrete = described.action_size, described.HasField("first_choice")
+        actions = Discrete(size) if is_discrete else Box(-1, 1, (size,), np.float32)
+        super().__init__(worlds, observations, actions)
+        self._one_hot = np.eye(size, dtype=np.float32) if is_discrete else None
         self._shape = low.shape
         self._stream: Exchange | None = None
         self._unplayed_seed = secrets.randbits(62)
@@ -94,7 +97,8 @@ class EvolaneVecEnv(VecEnv):
             raise EvolaneError("call reset before step")
         self.waited_seconds -= time.perf_counter()
         request = StepRequest()
-        put_array(request.actions, np.asarray(actions, np.float32))
+        outputs = actions if self._one_hot is None else self._one_hot[actions]
+        put_array(request.actions, np.asarray(outputs, np.float32))
         self._stream.send(request)
         self.waited_seconds += time.perf_counter()
 

@@ -1,0 +1,1 @@
+"""Many runs that answer one question: their plan, their making, and their statistics."""
