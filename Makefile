@@ -9,13 +9,16 @@ TAG ?= dev
 BUILD ?= docker build
 BUILD_IMAGE = $(BUILD) $(if $(BASE),--build-arg BASE=$(BASE))
 
-.PHONY: run test test-cluster lint stubs dashboards bench images images-cuda
+.PHONY: run test test-install test-cluster lint stubs dashboards bench images images-cuda
 
 run: $(VENV)/.run
 	$(BIN)/evolane run walker-neat $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+test-install: $(VENV)/.test
+	$(BIN)/pytest tests/install $(ARGS)
 
 # It deletes pods, so the cluster must be named here: the environment's does not count.
 test-cluster: $(VENV)/.test
@@ -47,7 +50,7 @@ images-cuda:
 			--target $$name -t $(REGISTRY)/$$name-cuda:$(TAG) . || exit; done
 
 bench: $(VENV)/.bench
-	for name in engine car runs serving breeding sac replicas; do $(BIN)/python -m benchmarks.$$name || exit; done
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,15 +1,15 @@
 """One generation's reproduction and speciation, against plain neat-python."""
 
 import random
-import time
 from types import SimpleNamespace
 
 import neat
 import numpy as np
 
+from benchmarks.timing import seconds
 from evolane.spec.neat import NeatSpec
 from evolane_evolver.interface import Interface
-from evolane_evolver.neat_population import NeatPopulation, library_config
+from evolane_evolver.neat_population import NeatPopulation, library_config, library_settings
 
 POPULATION = 200
 
@@ -23,17 +23,12 @@ def plain_config(inputs, population):
     spec = NeatSpec(pop_size=population)
     parts = vars(library_config(spec, interface(inputs))) | {
         "genome_type": neat.DefaultGenome,
+        "genome_config": neat.DefaultGenome.parse_config(library_settings(spec, interface(inputs))),
         "reproduction_type": neat.DefaultReproduction,
         "species_set_type": neat.DefaultSpeciesSet,
         "stagnation_type": neat.DefaultStagnation,
     }
     return SimpleNamespace(**spec.model_dump(), **parts)
-
-
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def compare(inputs):

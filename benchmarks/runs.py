@@ -3,11 +3,9 @@
 import csv
 import json
 import multiprocessing
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +13,9 @@ import gymnasium
 import neat
 import numpy as np
 import onnxruntime
-import psutil
 
 from benchmarks.breeding import plain_config
+from benchmarks.timing import measure_command
 from evolane.spec.load import DEFAULT_ENCODER
 
 PEER_SECONDS = 20
@@ -67,14 +65,7 @@ def peer_rate(pixels):
 def measure_run(*arguments):
     """The result, the whole command's seconds, and the peak of all resident memory."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "evolane", "run", *arguments, "--out", folder]
-        peak, started = 0, time.perf_counter()
-        cli = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while cli.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [cli, *cli.children(True)]))
-            time.sleep(0.25)
-        elapsed = time.perf_counter() - started
+        elapsed, peak = measure_command("run", *arguments, "--out", folder)
         result = json.loads(Path(folder, "result.json").read_text())
         result["history"] = list(
             csv.DictReader(Path(folder, "history.csv").read_text().splitlines())

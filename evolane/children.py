@@ -16,9 +16,6 @@ from typing import IO, Any
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # our own threads divide the cores
     "GRPC_VERBOSITY": "NONE",
-    # glibc would hand each batch of frames back to the kernel, and fault it in again page by page.
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 
 

@@ -5,35 +5,17 @@ import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
 from evolane.children import start_child
 from evolane.cores import allowed_cores, share_cores
-from evolane.errors import EvolaneError, InputError
+from evolane.errors import EvolaneError
+from evolane.extras import require_for
 
 # Stock Gymnasium holds the GIL, so scoring needs a process for each core. Each takes 200 MB.
 _DEFAULT_MAX_REPLICAS = 4
 _MAX_RUNS = 1000  # the one client decides how many it starts
-_NEEDS = {"vision": ["onnxruntime"], "rl": ["torch", "stable_baselines3", "tensorboard"]}
-_EXTRAS = {"onnxruntime": "cpu"} | dict.fromkeys(
-    ("torch", "onnxscript", "stable_baselines3", "tensorboard"), "train"
-)
-
-
-def require(*modules: str) -> None:
-    missing = [module for module in modules if find_spec(module) is None]
-    if missing:
-        extras = ",".join(dict.fromkeys(_EXTRAS[module] for module in missing))
-        raise InputError(
-            f"this needs {' and '.join(missing)}; "
-            f"in evolane's folder, run: pip install '.[{extras}]'"
-        )
-
-
-def require_for(service: str) -> None:
-    require(*_NEEDS.get(service, ()))
 
 
 def _encodes_on_gpu(device: str) -> bool:

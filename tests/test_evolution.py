@@ -13,11 +13,12 @@ from evolane import seeds, store
 from evolane.policy.format import pack
 from evolane.spec.load import load_run_spec
 from evolane.spec.neat import NeatSpec
+from evolane_evolver.distances import Distances
 from evolane_evolver.evolution import Evolution
 from evolane_evolver.genes import genomes_to_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
-from evolane_evolver.neat_population import NeatPopulation
+from evolane_evolver.neat_population import NeatPopulation, library_settings
 from evolane_evolver.transfer import replace_lidar
 
 RESTLESS = {
@@ -69,17 +70,35 @@ def test_restored_population_breeds_exactly_like_one_that_was_never_saved(seed, 
     assert saved.species_sizes() == straight.species_sizes()
 
 
-def test_quick_crossover_makes_the_librarys_child():
-    population = begun(**RESTLESS)
-    breed(population, 15)
-    genomes = list(population.genomes.values())
-    for number, (mother, father) in enumerate(zip(genomes, reversed(genomes), strict=True)):
-        mother.fitness, father.fitness = 1, 0
-        children = Genome(0), neat.DefaultGenome(0)
-        for child in children:
-            random.seed(number)
-            child.configure_crossover(mother, father, population.genome_config)
-        assert same(genomes_to_arrays(children[:1]), genomes_to_arrays(children[1:]))
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"weight_replace_rate": 0.1, "weight_max_value": 0.2, "enabled_mutate_rate": 0.2},
+        {"initial_connection": "unconnected", "activation_options": "tanh relu"}
+        | {"activation_mutate_rate": 0.3, "enabled_rate_to_true_add": 0.1},
+    ],
+)
+def test_quick_genes_breed_and_measure_as_the_librarys_do(settings):
+    spec, outcomes = NeatSpec(**RESTLESS, **settings), []
+    for kind in (Genome, neat.DefaultGenome):
+        config = kind.parse_config(library_settings(spec, plain_interface(5)))
+        config.innovation_tracker = neat.InnovationTracker()
+        random.seed(0)
+        genomes = [kind(key) for key in range(60)]
+        for genome in genomes:
+            genome.fitness = random.random()
+            if genome.key < 4:
+                genome.configure_new(config)
+            else:
+                genome.configure_crossover(*random.sample(genomes[: genome.key][-6:], 2), config)
+                genome.mutate(config)
+        config.distances = Distances(dict(enumerate(genomes)), config)
+        distances = [one.distance(other, config) for one in genomes for other in genomes]
+        outcomes.append((genomes_to_arrays(genomes), distances))
+    (our_genes, our_distances), (genes, distances) = outcomes
+    assert same(our_genes, genes)
+    assert our_distances == pytest.approx(distances, rel=1e-12)
 
 
 @pytest.mark.parametrize("target", [0, 50])

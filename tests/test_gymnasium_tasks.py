@@ -63,7 +63,7 @@ def test_exported_policy_plays_the_same_episodes_as_the_service(rollouts, name):
     ("name", "message"),
     [
         ("cartpole-v1", "did you mean CartPole-v1?"),
-        ("Walker", "did you mean walker?"),
+        ("Walkr", "did you mean walker?"),
         ("Zzzzzzzz-v0", "--import"),
         ("FrozenLake-v1", "not a Box"),
         ("own/Nested-v0", "not a Box"),

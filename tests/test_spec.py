@@ -177,3 +177,36 @@ def test_broken_file_is_named(tmp_path, content, message):
     (tmp_path / "x.toml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         load_run_spec(str(tmp_path / "x.toml"))
+
+
+def test_letter_case_and_hyphens_do_not_matter(tmp_path):
+    (tmp_path / "a.toml").write_text(
+        'Preset = "Walker_NEAT"\n[Task]\nReward = "Sparse "\nmax-steps = 9'
+    )
+    typed = load_run_spec(str(tmp_path / "a.toml"), ["Algorithm=NEAT", "task.name=Walker"])
+    assert typed == load_run_spec(
+        "walker-neat", ["task.reward=sparse", "task.max_steps=9", "name=a"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('algorithm = "pppo"', "did you mean ppo?"),
+        ('task.reward = "spares"', "did you mean sparse?"),
+        ("algorithm = neat", "put text in quotes"),
+        ("algorithm = \u201cneat\u201d", "straight quotes"),
+        ("seed = 1\nstop.minutes = 1,5\n", "decimal point"),
+        ("score.video = False", "lower case"),
+        ('encoder = "C:\\models\\mine.onnx"', "single quotes"),
+        ("seed: 3", "key = value"),
+        ("seed = 1\nSeed = 2", "twice"),
+        ("seeds = 5", "evolane study"),
+        ('preset = "quick"', "preset of `evolane study`"),
+    ],
+)
+def test_slip_of_the_keyboard_is_named_with_its_cure(tmp_path, text, message):
+    (tmp_path / "a.toml").write_text(text, "utf-8")
+    with pytest.raises(InputError) as caught:
+        load_run_spec(str(tmp_path / "a.toml"))
+    assert message in str(caught.value)

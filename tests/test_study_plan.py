@@ -3,10 +3,10 @@
 import pytest
 
 from evolane.errors import InputError
-from evolane.spec.load import load_run_spec, presets
+from evolane.spec.load import STUDIES, load_run_spec, presets
 from evolane.spec.rl import SacSpec
 from evolane.study.conductor import trials_of
-from evolane.study.plan import STUDIES, load_study
+from evolane.study.plan import load_study
 
 
 @pytest.fixture

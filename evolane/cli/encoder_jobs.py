@@ -10,9 +10,9 @@ from evolane.cli.display import show, show_table
 from evolane.cli.gaits import train_gaits
 from evolane.cli.training import INTERRUPTED, follow
 from evolane.errors import InputError
+from evolane.extras import require
 from evolane.files import encode_archive
 from evolane.jobs.client import trainer_client
-from evolane.local import require
 from evolane.policy.format import pack
 from evolane.run_folders import champion_files, new_folder, read_champions, stored_spec
 from evolane.spec.encoder import MAX_SOURCES, EncoderSpec, source_file

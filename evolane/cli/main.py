@@ -160,14 +160,13 @@ def presets(
     """List the presets."""
     from evolane.reading import read_text
     from evolane.spec import load
-    from evolane.study.plan import STUDIES
 
-    if name in load.presets(STUDIES):
-        show(read_text(load.locate(name, STUDIES)))
+    if name in load.presets(load.STUDIES):
+        show(read_text(load.locate(name, load.STUDIES)))
     elif name:
         show(load.load_run_spec(name).to_toml())
     else:
-        for kind, known in (("run", load.presets()), ("study", load.presets(STUDIES))):
+        for kind, known in (("run", load.presets()), ("study", load.presets(load.STUDIES))):
             show_table([{f"evolane {kind}": key, "": text} for key, text in known.items()])
 
 

@@ -18,7 +18,9 @@ class FigureFormat(StrEnum):
     pdf = "pdf"
 
 
-Figures = Annotated[FigureFormat, Option(help="The format of the report's figure files.")]
+Figures = Annotated[
+    FigureFormat, Option(case_sensitive=False, help="The format of the report's figure files.")
+]
 Seed = Annotated[int | None, Option(help="The seed of all random choices.")]
 Out = Annotated[Path | None, Option(help="A new or empty folder. Default: one in runs/.")]
 Minutes = Annotated[float | None, Option(help="Stop training after this long; scoring follows.")]
@@ -39,7 +41,9 @@ Imports = Annotated[
     list[str] | None,
     Option("--import", metavar="MODULE", help="Registers your own environments. Repeatable."),
 ]
-Device = Annotated[DeviceName, Option(help="Where local services run encoders and RL.")]
+Device = Annotated[
+    DeviceName, Option(case_sensitive=False, help="Where local services run encoders and RL.")
+]
 Replicas = Annotated[
     int | None, Option(min=1, max=64, help="Local env processes. Default: one a core, up to 4.")
 ]

@@ -43,7 +43,7 @@ def serve(
     options: Annotated[list[str] | None, Argument(help="See `evolane serve NAME --help`.")] = None,
 ) -> None:
     """Start one service, and keep it running."""
-    from evolane.local import require_for
+    from evolane.extras import require_for
 
     require_for(name)
     os.execv(sys.executable, [sys.executable, "-P", "-m", f"evolane_{name}", *(options or [])])

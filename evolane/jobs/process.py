@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from evolane import store
+from evolane.allocator import tune_allocator
 from evolane.children import exit_with_parent
 from evolane.errors import EvolaneError, StoppedError
 
@@ -56,6 +57,7 @@ def run_job(work: Callable[[Job], None]) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("settings", type=json.loads)
     options = parser.parse_args()
+    tune_allocator()
     exit_with_parent()
     job = Job(options.folder, options.settings)
     signal.signal(signal.SIGTERM, lambda *_: setattr(job, "stopping", True))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from evolane.allocator import tune_allocator
 from evolane.children import exit_with_parent
 from evolane.cores import allowed_cores
 from evolane.errors import EvolaneError, InputError
@@ -90,6 +91,7 @@ def run_service(
     parser: argparse.ArgumentParser, build: Callable[[argparse.Namespace], Sequence[Servicer]]
 ) -> None:
     options = parser.parse_args()
+    tune_allocator()
     logging.basicConfig(level=logging.WARNING)
     if options.child_of:
         exit_with_parent(remove=options.child_of)

@@ -1,22 +1,54 @@
 """What all specs share: strict tables, TOML, and errors that name the setting."""
 
+import re
 import tomllib
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from evolane.errors import InputError, suggest
+from evolane.errors import InputError, nearest_hint, suggest
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+_TOML_HINTS = (
+    (r"[\u2018\u2019\u201c\u201d]", "; use straight quotes"),
+    (r"\xa0", "; it has a no-break space"),
+    (r'"[^"]*\\', "; put a path with backslashes in single quotes"),
+    (r"=\s*(True|False|TRUE|FALSE)\b", "; write true and false in lower case"),
+    (r"=\s*-?\d+,\d", "; write numbers with a decimal point, and no commas"),
+    (r"=\s*[A-Za-z]", "; put text in quotes"),
+    (r"^[\w.]+\s*:", "; write key = value"),
+)
+
+
+def plain_key(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def _with_plain_keys(value: Any, name: object) -> Any:
+    if isinstance(value, list):
+        return [_with_plain_keys(item, name) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        if plain_key(key) in table:
+            raise InputError(f"{name} has {key} twice, spelt in two ways")
+        table[plain_key(key)] = _with_plain_keys(item, name)
+    return table
 
 
 def parse_toml(text: str, name: object) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return dict(_with_plain_keys(tomllib.loads(text), name))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}") from error
+        where = re.search(r"at line (\d+)", str(error))
+        lines = text.rstrip().split("\n")
+        line = lines[min(int(where[1]), len(lines)) - 1 if where else -1].strip()[:80]
+        hint = next((hint for sign, hint in _TOML_HINTS if re.search(sign, line)), "")
+        raise InputError(f"{name} is not valid TOML: {error}: {line!a}{hint}") from error
 
 
 def flatten(tables: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -31,7 +63,7 @@ def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Tables, from dotted names and tables alike. A later setting overrides an earlier one."""
     tables: dict[str, Any] = {}
     for key, value in flatten(settings).items():
-        for part in reversed(key.split(".", 2)):
+        for part in reversed(plain_key(key).split(".", 2)):
             value = {part: value}
         tables = merge(tables, value)
     return tables
@@ -47,6 +79,21 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_plain_choices(cls, values: Any) -> Any:
+        """A choice such as an algorithm may be typed in any letter case."""
+        if not isinstance(values, dict):
+            return values
+        return {
+            key: value.strip().lower() if isinstance(value, str) and cls._is_choice(key) else value
+            for key, value in values.items()
+        }
+
+    @classmethod
+    def _is_choice(cls, key: str) -> bool:
+        return key in cls.model_fields and get_origin(cls.model_fields[key].annotation) is Literal
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
@@ -104,6 +151,7 @@ class Table(BaseModel):
         if fault["type"] == "value_error":
             return str(fault["ctx"]["error"])
         wanted = "should be a table" if fault["type"] == "model_type" else fault["msg"]
-        return (
-            f"{prefix}{key} is {fault['input']!r}, but {wanted.replace('Input should', 'should')}"
-        )
+        given, hint = repr(fault["input"])[:200], ""
+        if fault["type"] == "literal_error":
+            hint = nearest_hint(str(fault["input"]), re.findall(r"'(\w+)'", wanted))
+        return f"{prefix}{key} is {given}, but {wanted.replace('Input should', 'should')}{hint}"

@@ -5,15 +5,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from evolane import store
 from evolane.errors import InputError, suggest
 from evolane.reading import read_text
-from evolane.spec.base import Table, merge, nest, parse_toml
+from evolane.spec.base import Table, merge, nest, parse_toml, plain_key
 from evolane.spec.neat import read_neat_config
 from evolane.spec.rl import library_defaults
 from evolane.spec.run import RunSpec
 from evolane.track.circuits import is_built_in
 
 PRESETS = Path(__file__).parent.parent / "presets"
+STUDIES = PRESETS / "studies"
 DEFAULT_ENCODER = PRESETS / "encoder.onnx"
 
 
@@ -24,22 +26,29 @@ class _Switch(Table):
 @cache
 def presets(folder: Path = PRESETS) -> dict[str, str]:
     """Each preset's name, and its first comment line."""
-    paths = sorted(folder.glob("*.toml"), key=lambda path: path.stem)
+    paths = sorted(folder.glob("[!_]*.toml"), key=lambda path: path.stem)
     return {path.stem: read_text(path).splitlines()[0].removeprefix("# ") for path in paths}
 
 
 def locate(source: str, folder: Path = PRESETS) -> Path:
     """The file of a preset, or else the one that `source` names."""
-    path = Path(source)
+    path = Path(source).expanduser()
+    if (path / store.SPEC).is_file() and source not in presets(folder):
+        raise InputError(f"{path} is a run's folder; resume it, or name its {store.SPEC}")
     if source not in presets(folder) and (path.suffix.lower() == ".toml" or path.is_file()):
         return path
     return _preset(source, folder)
 
 
 def _preset(name: str, folder: Path = PRESETS) -> Path:
-    if name not in (known := presets(folder)):
-        raise InputError(f"there is no preset {name!r}; {suggest(name, known)}")
-    return folder / f"{name}.toml"
+    """One whose name starts with _ is only a part of others."""
+    files = {plain_key(path.stem): path for path in folder.glob("*.toml")}
+    if path := files.get(plain_key(name)):
+        return path
+    verb, other = ("study", STUDIES) if folder == PRESETS else ("run", PRESETS)
+    if name in presets(other):
+        raise InputError(f"{name} is a preset of `evolane {verb}`")
+    raise InputError(f"there is no preset {name!r}; {suggest(name, presets(folder))}")
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
@@ -79,6 +88,8 @@ def read_preset(name: str) -> dict[str, Any]:
 
 def _read_file(path: Path) -> dict[str, Any]:
     layer = parse_toml(read_text(path), path)
+    if layer.keys() & {"matrix", "block", "seeds"}:
+        raise InputError(f"{path} has seeds or a matrix, so it is for `evolane study`")
     base = read_preset(str(layer.pop("preset"))) if "preset" in layer else {}
     return merge(base | {"name": path.stem[:100]}, expand(layer, path.parent))
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from evolane import car as cars
 from evolane import walker
+from evolane.errors import nearest_hint
 from evolane.spec.base import Table
 
 FALL_PENALTY = 100.0
@@ -64,10 +65,18 @@ class TaskSpec(Table):
     @model_validator(mode="before")
     @classmethod
     def _with_its_tasks_defaults(cls, values: Any) -> Any:
-        name = values.get("name", "walker") if isinstance(values, dict) else "walker"
-        if name == "car":
-            return {"reward": "progress", "max_steps": cars.TIME_LIMIT, **values}
-        return values if name == "walker" else {"max_steps": _MAX_STEPS["gymnasium"], **values}
+        if not isinstance(values, dict):
+            return values
+        name = str(values.get("name", "walker")).strip()
+        if name.lower() == "car":
+            return {"reward": "progress", "max_steps": cars.TIME_LIMIT, **values, "name": "car"}
+        if name.lower() == "walker":
+            return values | {"name": "walker"}
+        return {"max_steps": _MAX_STEPS["gymnasium"], **values, "name": name}
+
+    @classmethod
+    def _is_choice(cls, key: str) -> bool:
+        return key in ("input", "reward") or super()._is_choice(key)
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
@@ -85,6 +94,7 @@ class TaskSpec(Table):
                 listed = " or ".join(", ".join(map(repr, choices)).rsplit(", ", 1))
                 raise ValueError(
                     f"task.{key} is {value[:100]!r}, but for {self.title} should be {listed}"
+                    f"{nearest_hint(value, choices)}"
                 )
         if self.max_steps > (most := _MAX_STEPS[self.kind]):
             raise ValueError(f"task.max_steps is {self.max_steps}, but should be at most {most}")

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 
 from evolane.cores import allowed_cores, share_cores
 from evolane.errors import EvolaneError, StoppedError
+from evolane.extras import require_for
 from evolane.jobs.client import Servers, TrainingClient
-from evolane.local import LocalServices, local_services, require_for
+from evolane.local import LocalServices, local_services
 from evolane.spec.run import RunSpec
 from evolane.store import UNFINISHED
 from evolane.study.shelf import Shelf, fingerprint_of

@@ -12,10 +12,9 @@ from pydantic import Field, field_validator
 from evolane.errors import InputError, suggest
 from evolane.reading import read_text
 from evolane.spec.base import Table, flatten, merge, nest, parse_toml
-from evolane.spec.load import PRESETS, expand, locate, read_preset
+from evolane.spec.load import STUDIES, expand, locate, read_preset
 from evolane.spec.run import TRAINERS, RunSpec, StopSpec, unread_tables
 
-STUDIES = PRESETS / "studies"
 MAX_RUNS = 10_000
 
 _DEFAULT_SEEDS = range(1, 6)

@@ -60,7 +60,7 @@ class _VectorEnv(VectorEnv):
         self._ended = np.empty(0, np.int64)
 
     def _restart(self, indices: Indices) -> None:
-        self._worlds.reset_from(indices, [self._generators[index] for index in indices])
+        self._worlds.reset_from(indices, self._generators)
 
     def reset(
         self,
@@ -91,7 +91,7 @@ class _VectorEnv(VectorEnv):
         self._ended = self._worlds.step(self._worlds.checked(actions))
         if len(restarting):
             self._restart(restarting)
-            self._ended = np.setdiff1d(self._ended, restarting, assume_unique=True)
+            self._ended = self._worlds.ended()
         return self._worlds.sensors.copy(), *self._worlds.outcome(), {}
 
 

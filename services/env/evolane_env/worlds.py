@@ -60,13 +60,14 @@ class Worlds(ABC):
             raise InputError(
                 f"actions must be finite, but world {world} got {given[world].tolist()}"
             )
-        return np.ascontiguousarray(given.clip(-1, 1), np.float32)
+        return np.ascontiguousarray(np.minimum(np.maximum(given, -1), 1), np.float32)
 
     def step(self, actions: NDArray[np.float32]) -> Indices:
         """Returns the worlds that have ended. Reset or clear them before the next step."""
-        if self._advance(actions):
-            return np.flatnonzero(self.ledger[:, books.STATE] > books.RUNNING)
-        return _NONE
+        return self.ended() if self._advance(actions) else _NONE
+
+    def ended(self) -> Indices:
+        return np.flatnonzero(self.ledger[:, books.STATE] > books.RUNNING)
 
     def outcome(self) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
         """The last step's rewards, terminations and truncations."""

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
-from neat.genes import DefaultConnectionGene, DefaultNodeGene
+from neat.genes import DefaultNodeGene
 
 from evolane.files import Arrays
 from evolane.policy.functions import ACTIVATIONS, AGGREGATIONS
-from evolane_evolver.genome import Genome
+from evolane_evolver.genome import Connection, Genome
 
 _GENOME = np.dtype([("key", "i8"), ("nodes", "i8"), ("connections", "i8")])
 _NODE = np.dtype(
@@ -55,7 +55,7 @@ def genomes_from_arrays(arrays: Arrays) -> dict[int, Genome]:
             node.activation, node.aggregation = ACTIVATIONS[activation], AGGREGATIONS[aggregation]
             node.time_constant = 1.0  # for continuous-time networks, which evolane does not build
         for source, target, innovation, weight, enabled in islice(connections, connection_count):
-            gene = DefaultConnectionGene((source, target), innovation)
+            gene = Connection((source, target), innovation)
             gene.weight, gene.enabled = weight, enabled
             genome.connections[gene.key] = gene
     return population

@@ -1,5 +1,6 @@
 """One run, from its folder's spec to its result."""
 
+import gc
 from typing import Any
 
 from evolane import store
@@ -13,6 +14,7 @@ from evolane_evolver.interface import Interface
 
 
 def evolve(job: Job) -> None:
+    gc.set_threshold(200_000)  # genes form no cycles, and there are millions of them
     spec, rollouts = open_run(job)
     task = rollouts.describe(spec.task)
     evolution = Evolution(job.folder, spec, rollouts, Interface.of(task))

@@ -13,6 +13,7 @@ from neat.species import Species
 from evolane.files import Arrays
 from evolane.policy.format import Policy
 from evolane.spec.neat import NUMBER_GENES, SECTIONS, NeatSpec
+from evolane_evolver.distances import Distances
 from evolane_evolver.genes import genomes_from_arrays, genomes_to_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
@@ -32,20 +33,22 @@ class _Reproduction(neat.DefaultReproduction):  # type: ignore[misc]
         return spawn
 
 
+def library_settings(spec: NeatSpec, interface: Interface) -> dict[str, str]:
+    """As a config file would hold them."""
+    sizes = {"num_inputs": interface.inputs, "num_outputs": interface.outputs}
+    return {key: " ".join(str(value).split()) for key, value in (spec.model_dump() | sizes).items()}
+
+
 def library_config(spec: NeatSpec, interface: Interface) -> Any:
     """What `neat.Config` would make of a file with these settings."""
-    settings = spec.model_dump() | {
-        "num_inputs": interface.inputs,
-        "num_outputs": interface.outputs,
-    }
-    text = {key: " ".join(str(value).split()) for key, value in settings.items()}
+    text = library_settings(spec, interface)
 
     def parse(kind: Any) -> Any:
         return kind.parse_config({key: text[key] for key in SECTIONS[kind.__name__]})
 
     return SimpleNamespace(
         genome_type=Genome,
-        genome_config=Genome.parse_config(dict(text)),
+        genome_config=Genome.parse_config(text),
         species_set_config=parse(neat.DefaultSpeciesSet),
         stagnation_config=parse(neat.DefaultStagnation),
         reproduction_config=parse(neat.DefaultReproduction),
@@ -138,6 +141,8 @@ class NeatPopulation:
         spec, species_set, settings = self._spec, self._species, self._config.species_set_config
         room = spec.pop_size // max(spec.elitism, spec.min_species_size)
         known, threshold = set(species_set.species), settings.compatibility_threshold
+        leaders = {s.representative.key: s.representative for s in species_set.species.values()}
+        self.genome_config.distances = Distances(leaders | self.genomes, self.genome_config)
         species_set.speciate(self._config, self.genomes, self.generation)
         while len(species_set.species) > room:  # reproduction would raise
             species_set.species = {k: s for k, s in species_set.species.items() if k in known}
@@ -151,6 +156,7 @@ class NeatPopulation:
             elif len(present) > spec.target_species and present - known:
                 threshold *= _STEERING
         settings.compatibility_threshold = threshold
+        del self.genome_config.distances
         for species in species_set.species.values():
             species.fitness_history = sorted(species.fitness_history)[-1:]  # only the best is read
 

@@ -13,6 +13,7 @@ from evolane.policy.functions import (
     LELU_SLOPE,
     SELU_ALPHA,
     SELU_SCALE,
+    TANH_GAIN,
 )
 from evolane_env.kernels.jit import inline, kernel, reordering_stage, stage
 from evolane_env.kernels.ledger import DIVERGED, RUNNING, STATE
@@ -32,7 +33,7 @@ def _bounded(z: float, bound: float) -> float:
 @inline
 def _activate(kind: int, z: float) -> float:
     if kind == TANH:
-        return 1 - 2 / (math.exp(2 * _bounded(2.5 * z, 60.0)) + 1)
+        return 1 - 2 / (math.exp(2 * _bounded(TANH_GAIN * z, 60.0)) + 1)
     if kind == SIGMOID:
         return 1 / (1 + math.exp(-_bounded(5 * z, 60.0)))
     if kind == RELU:
