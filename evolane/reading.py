@@ -1,5 +1,6 @@
 """Reading the files that users name."""
 
+import io
 from pathlib import Path
 
 from evolane.errors import InputError
@@ -20,7 +21,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode_text(content: bytes, name: object) -> str:
     try:
-        return content.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"{name} is not UTF-8 text; save it as UTF-8") from error
 

@@ -201,6 +201,7 @@ def test_letter_case_and_hyphens_do_not_matter(tmp_path):
         ('encoder = "C:\\models\\mine.onnx"', "single quotes"),
         ("seed: 3", "key = value"),
         ("seed = 1\nSeed = 2", "twice"),
+        ("# nothing", "has no settings"),
         ("seeds = 5", "evolane study"),
         ('preset = "quick"', "preset of `evolane study`"),
     ],

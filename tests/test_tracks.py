@@ -8,6 +8,7 @@ from evolane.errors import InputError
 from evolane.spec.load import load_run_spec
 from evolane.task_files import read_task_files
 from evolane.track import load_track
+from evolane.track.table import parse_track
 
 HEADER = "x_m,y_m,w_tr_right_m,w_tr_left_m"
 ROWS = [
@@ -160,3 +161,12 @@ def test_track_is_found_beside_its_spec_and_a_typo_gets_the_nearest_name(tmp_pat
 def test_setting_that_does_not_fit_is_refused(preset, setting, message):
     with pytest.raises(InputError, match=message):
         load_run_spec(preset, [setting])
+
+
+@pytest.mark.parametrize("fault", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!"])
+def test_spreadsheets_error_is_not_taken_for_a_comment(fault):
+    header = "X M,Y M,W Tr Right M,W Tr Left M\r# a remark, with a comma\r"
+    rows = "0,0,5,5\r90,0,5,5\r90,90,5,5\r\N{MINUS SIGN}9,90,5,5\r"
+    assert parse_track(f"{header}{rows}".encode(), "t.csv")[:, 0].tolist() == [0, 90, 90, -9]
+    with pytest.raises(InputError, match="line 7: x_m is '#"):
+        parse_track(f"{header}{rows}{fault},40,5,5".encode(), "t.csv")

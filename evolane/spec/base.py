@@ -151,7 +151,8 @@ class Table(BaseModel):
         if fault["type"] == "value_error":
             return str(fault["ctx"]["error"])
         wanted = "should be a table" if fault["type"] == "model_type" else fault["msg"]
+        wanted = re.sub("^(Input|String|List) should", "should", wanted)
         given, hint = repr(fault["input"])[:200], ""
         if fault["type"] == "literal_error":
             hint = nearest_hint(str(fault["input"]), re.findall(r"'(\w+)'", wanted))
-        return f"{prefix}{key} is {given}, but {wanted.replace('Input should', 'should')}{hint}"
+        return f"{prefix}{key} is {given}, but {wanted}{hint}"

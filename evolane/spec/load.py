@@ -88,6 +88,8 @@ def read_preset(name: str) -> dict[str, Any]:
 
 def _read_file(path: Path) -> dict[str, Any]:
     layer = parse_toml(read_text(path), path)
+    if not layer:
+        raise InputError(f'{path} has no settings; begin with one such as preset = "walker-neat"')
     if layer.keys() & {"matrix", "block", "seeds"}:
         raise InputError(f"{path} has seeds or a matrix, so it is for `evolane study`")
     base = read_preset(str(layer.pop("preset"))) if "preset" in layer else {}

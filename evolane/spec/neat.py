@@ -167,7 +167,8 @@ def read_neat_config(path: Path) -> dict[str, Any]:
                 raise InputError(f"{path} [{name}] has an unknown key {key}; {suggest(key, keys)}")
             origin |= {key: name} if key in keys else {}
     given = {
-        key: " ".join(sections[name.lower()][key].lower().split()) for key, name in origin.items()
+        key: " ".join(sections[name.lower()][key].strip("\"'").lower().split())
+        for key, name in origin.items()
     }
     seed = given.pop("seed", "none")
     try:

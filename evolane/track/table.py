@@ -19,11 +19,12 @@ _HEIGHT = "z_m"
 _FEWEST_POINTS = 4
 _LARGEST = 1e8
 _MAX_LINE = 10_000
+_SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A|NV)")  # such as #DIV/0!, and no comment
 
 
 def _rows(text: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Each line that holds something: where it is, and its cells without empty ones at the end."""
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if len(line) > _MAX_LINE:
             raise InputError(f"{name}, line {number} has more than {_MAX_LINE:,} characters")
         separator = next((mark for mark in ";\t" if mark in line.strip()), ",")
@@ -38,7 +39,7 @@ def _rows(text: str, name: str) -> Iterator[tuple[int, list[str]]]:
 def _header(rows: Iterator[tuple[int, list[str]]], name: str) -> list[str]:
     """Whatever stands above it is a title."""
     for number, cells in rows:
-        names = [cell.lstrip("# ").lower() for cell in cells]
+        names = [re.sub("[ -]", "_", cell.lstrip("# ").lower()) for cell in cells]
         if "x_m" in names:
             if missing := [column for column in _REQUIRED if column not in names]:
                 hint = "; a race line is not a track" if missing == list(_REQUIRED[2:]) else ""
@@ -57,7 +58,7 @@ def _header(rows: Iterator[tuple[int, list[str]]], name: str) -> list[str]:
 
 def _number(cell: str, column: str, where: str) -> float:
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
@@ -80,7 +81,7 @@ def parse_track(content: bytes, name: str) -> Doubles:
     marks: set[str] = set()
     where = name
     for number, cells in rows:
-        if cells[0].startswith("#"):
+        if cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0]):
             continue
         where = f"{name}, line {number}"
         if len(cells) > len(names):
