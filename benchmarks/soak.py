@@ -21,6 +21,12 @@ RUNS = {
 }
 
 
+def own_megabytes(process):
+    """Without the libraries' pages: the kernel drops idle ones, which would hide a leak."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 def soak(store, minutes):
     with ExitStack() as stack:
         vision = free_address()
@@ -41,7 +47,7 @@ def soak(store, minutes):
                 client = servers.trainer(spec.trainer)
                 client.start(run_id := f"{preset}-{number}", spec.to_toml(), files_for(spec))
                 assert client.watch(run_id)["score_episodes"] == 2
-            readings.append({name: p.memory_info().rss / 1e6 for name, p in processes.items()})
+            readings.append({name: own_megabytes(p) for name, p in processes.items()})
             print(
                 number, *(f"{name} {size:.0f}" for name, size in readings[-1].items()), flush=True
             )
@@ -55,5 +61,7 @@ if __name__ == "__main__":
         readings = soak(scratch, float(sys.argv[1]) if sys.argv[1:] else 20)
     print(f"{len(RUNS) * (len(readings) - 1)} runs")
     for name, first in readings[0].items():
-        last = readings[-1][name]
-        print(f"{name}: {first:.0f} MB to {last:.0f} MB ({last / first - 1:+.1%})")
+        last, most = readings[-1][name], max(reading[name] for reading in readings)
+        print(
+            f"{name}: {first:.0f} MB to {last:.0f} MB ({last / first - 1:+.1%}), at most {most:.0f}"
+        )

@@ -120,7 +120,7 @@ def study(
     device: Device = DeviceName.auto,
     imports: Imports = None,
 ) -> None:
-    """Make the runs of a comparison that are still missing, and write its report."""
+    """Make a comparison's missing runs, and write its report."""
     from evolane.spec.load import parse_settings
     from evolane.study.plan import load_study
 

@@ -124,7 +124,7 @@ def watch(run_id: RunId, server: RequiredServer) -> None:
 
 @app.command()
 def cancel(run_id: RunId, server: RequiredServer) -> None:
-    """Have a run on a server save and stop, or take it out of the queue."""
+    """Have a run on a server save and stop, or leave the queue."""
     from evolane.cli.training import command_for
 
     client = _reach(server).holding(run_id)

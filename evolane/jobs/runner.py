@@ -7,6 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
@@ -99,7 +100,8 @@ class _Process:
                     child.terminate()
             code = child.wait()
         for gauge in _FIGURES.values():
-            gauge.remove(self.slot)
+            with suppress(KeyError):  # it never had a value
+                gauge.remove(self.slot)
         self._on_end(error or f"the run's process ended with code {code}")
 
 

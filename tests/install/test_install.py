@@ -30,7 +30,12 @@ class Install:
     def call(self, program, *arguments, code=0):
         command = [self._bin / program, *arguments]
         done = subprocess.run(
-            command, cwd=self.work, env=self._environment, capture_output=True, text=True
+            command,
+            cwd=self.work,
+            env=self._environment,
+            capture_output=True,
+            text=True,
+            timeout=600,
         )
         assert done.returncode == code, done.stderr
         return done
