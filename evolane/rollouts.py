@@ -5,11 +5,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from itertools import pairwise
 from typing import Any
 
 import grpc
-import numpy as np
 
 from evolane import store
 from evolane.errors import StoppedError, UnreachableError
@@ -28,8 +26,8 @@ _MAX_IN_FLIGHT = 256
 
 
 def _split(count: int, parts: int) -> list[slice]:
-    bounds = np.linspace(0, count, min(parts, count) + 1).astype(int).tolist()
-    return [slice(start, end) for start, end in pairwise(bounds)]
+    """Dealt out in turn: neighbours are of one species, and their episodes are equally long."""
+    return [slice(first, count, parts) for first in range(min(parts, count))]
 
 
 def task_message(task: TaskSpec, encoder: bytes = b"", track: bytes = b"") -> Task:
@@ -46,7 +44,7 @@ class Rollouts:
     def __init__(
         self, target: str, replicas: int | None = None, encoder: bytes = b"", track: bytes = b""
     ) -> None:
-        self._channel = connect(target, shuns_failing=True)
+        self._channel = connect(target)
         self._stub = EnvStub(self._channel)
         self._replicas = Replicas(target, replicas)
         self.encoder, self.track = encoder, track
@@ -111,6 +109,7 @@ class Rollouts:
         abandoned = False
 
         def play_chunk(some_policies: slice, some_seeds: slice) -> None:
+            numbers = range(len(policies))[some_policies]
             request = RolloutRequest(
                 task=task_message(task, self.encoder, self.track),
                 seeds=seeds[some_seeds],
@@ -127,7 +126,7 @@ class Rollouts:
                     for response in call:
                         heard[call] = time.monotonic()
                         for episode in response.episodes:
-                            results[some_policies.start + episode.policy, episode.seed] = episode
+                            results[numbers[episode.policy], episode.seed] = episode
                 except grpc.RpcError as error:
                     if abandoned:
                         return

@@ -5,7 +5,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
+from grpc_health.v1 import health_pb2_grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from support import (
     SMALL,
     assert_same_run,
@@ -15,10 +18,11 @@ from support import (
     serve_env,
     served,
     settings,
+    wait_until,
 )
 
 from evolane import rollouts as client
-from evolane.errors import UnreachableError
+from evolane.errors import StoppedError, UnreachableError
 from evolane.rollouts import Rollouts
 from evolane.rpc.server import start_server
 from evolane.spec.task import TaskSpec
@@ -36,7 +40,13 @@ def scores(rollouts):
 
 @pytest.fixture
 def short_silence(monkeypatch):
-    monkeypatch.setattr(client, "SILENCE_SECONDS", 3.0)
+    for side in ("evolane.rollouts", "evolane_env.service"):
+        monkeypatch.setattr(f"{side}.SILENCE_SECONDS", 3.0)
+
+
+def health(address):
+    answer = health_pb2_grpc.HealthStub(grpc.insecure_channel(address)).Check(HealthCheckRequest())
+    return HealthCheckResponse.ServingStatus.Name(answer.status)
 
 
 def both(one, other):
@@ -68,10 +78,20 @@ def test_replica_whose_workers_hang_is_left_out(rollouts, env_address, sockets, 
     try:
         for _ in range(20):
             assert scores(shared) == scores(rollouts)
+        assert 1 <= service.calls <= 2
+        assert health(address) == "NOT_SERVING"
     finally:
         released.set()
-        server.stop(0)
-    assert 1 <= service.calls <= 5
+    wait_until(lambda: health(address) == "SERVING")
+    server.stop(0)
+
+
+def test_abandoned_rollout_does_not_cost_the_only_replica_its_place(rollouts, monkeypatch):
+    monkeypatch.setenv("EVOLANE_PATIENCE", "0")
+    with pytest.raises(StoppedError):
+        rollouts.play(TaskSpec(), POLICIES, list(range(500)), should_stop=lambda: True)
+    time.sleep(1.5)
+    assert scores(rollouts)
 
 
 def test_slow_episode_is_not_taken_for_a_hang(rollouts, monkeypatch, short_silence):

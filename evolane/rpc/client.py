@@ -24,16 +24,10 @@ _ERROR_OF = {status: error for error, status in STATUS_OF.items()} | {
     grpc.StatusCode.DEADLINE_EXCEEDED: UnreachableError,
     grpc.StatusCode.CANCELLED: UnreachableError,  # by a server at the end of its drain
 }
-_ROUND_ROBIN: dict[str, Any] = {"round_robin": {}}
-# A replica that hangs keeps its connection, so only its failed calls can give it away.
-_WITHOUT_FAILING = {
-    "outlier_detection_experimental": {
-        "interval": "1s",
-        "baseEjectionTime": "60s",
-        "maxEjectionPercent": 50,
-        "failurePercentageEjection": {"threshold": 50, "minimumHosts": 1, "requestVolume": 1},
-        "childPolicy": [_ROUND_ROBIN],
-    }
+# A replica that hangs keeps its connection, so only its health can take it out of the round.
+_BALANCING = {
+    "loadBalancingConfig": [{"round_robin": {}}],
+    "healthCheckConfig": {"serviceName": ""},
 }
 
 
@@ -54,12 +48,11 @@ class _Bearer(
     intercept_unary_unary = intercept_unary_stream = intercept_stream_stream = _intercept
 
 
-def connect(target: str, shuns_failing: bool = False) -> grpc.Channel:
-    """Calls take turns among all addresses that the target resolves to."""
-    balancer = _WITHOUT_FAILING if shuns_failing else _ROUND_ROBIN
+def connect(target: str) -> grpc.Channel:
+    """Calls take turns among all healthy addresses that the target resolves to."""
     options = [
         *SHARED_OPTIONS,
-        ("grpc.service_config", json.dumps({"loadBalancingConfig": [balancer]})),
+        ("grpc.service_config", json.dumps(_BALANCING)),
         ("grpc.service_config_disable_resolution", 1),
         ("grpc.dns_min_time_between_resolutions_ms", 1000),
         ("grpc.initial_reconnect_backoff_ms", 100),

@@ -11,7 +11,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -21,7 +21,7 @@ from prometheus_client import Counter, Histogram
 from evolane.errors import BusyError, EvolaneError
 from evolane.rpc import security
 from evolane.rpc.loop import on_loop
-from evolane.rpc.protocol import KEEPALIVE_MS, SHARED_OPTIONS, STATUS_OF
+from evolane.rpc.protocol import HEARTBEAT_SECONDS, KEEPALIVE_MS, SHARED_OPTIONS, STATUS_OF
 
 MAX_CALLS = 128
 _CONNECTION_AGE_MS = 15_000
@@ -39,6 +39,11 @@ class Servicer(Protocol):
     name: str
 
     def add_to(self, server: grpc.aio.Server) -> None: ...
+
+
+@runtime_checkable
+class _MayHang(Protocol):
+    def has_hung(self) -> bool: ...
 
 
 async def _refuse(requests: Any, context: Context) -> None:
@@ -116,12 +121,27 @@ class _Guard(grpc.aio.ServerInterceptor):
 class Server:
     _server: grpc.aio.Server
     _checker: Any
+    _watchdog: asyncio.Task[None]
     port: int
 
     def stop(self, grace_seconds: float) -> None:
         """Take no more calls, and give those in progress this long."""
-        on_loop(self._checker.enter_graceful_shutdown()).result()
-        on_loop(self._server.stop(grace_seconds)).result()
+        on_loop(self._stop(grace_seconds)).result()
+
+    async def _stop(self, grace_seconds: float) -> None:
+        self._watchdog.cancel()
+        await self._checker.enter_graceful_shutdown()
+        await self._server.stop(grace_seconds)
+
+
+async def _watch_health(checker: Any, servicers: Sequence[Servicer]) -> None:
+    watched, had_hung = [own for own in servicers if isinstance(own, _MayHang)], False
+    while watched:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        if (has_hung := any(own.has_hung() for own in watched)) != had_hung:
+            had_hung, statuses = has_hung, health_pb2.HealthCheckResponse
+            for name in ("", *(own.name for own in servicers)):
+                await checker.set(name, statuses.NOT_SERVING if has_hung else statuses.SERVING)
 
 
 def start_server(
@@ -159,4 +179,4 @@ async def _start(
     except RuntimeError as error:
         raise EvolaneError(f"cannot listen on {address}; is it in use?") from error
     await server.start()
-    return Server(server, checker, port)
+    return Server(server, checker, asyncio.create_task(_watch_health(checker, servicers)), port)

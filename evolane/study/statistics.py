@@ -50,7 +50,7 @@ def bootstrap_interval(statistic: Callable[..., Any], *samples: Doubles) -> Inte
         vectorized=True,
         rng=np.random.default_rng(0),
     ).confidence_interval
-    return float(low), float(high)
+    return (float(low), float(high)) if low < high else None  # no width would claim certainty
 
 
 def mean_band(curves: Doubles) -> Doubles:

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -19,7 +19,7 @@ from evolane.policy.format import dense_policy, pack
 from evolane.rpc.arrays import from_message, to_message
 from evolane.rpc.client import connect
 from evolane.rpc.loop import on_loop
-from evolane.rpc.protocol import HEARTBEAT_SECONDS
+from evolane.rpc.protocol import HEARTBEAT_SECONDS, SILENCE_SECONDS
 from evolane.rpc.server import Context
 from evolane.spec.task import TaskSpec
 from evolane.track import load_track
@@ -73,7 +73,12 @@ class EnvService(env_pb2_grpc.EnvServicer):
         self._pools = {False: ThreadPoolExecutor(threads), True: ThreadPoolExecutor(2 * threads)}
         self._vision = VisionStub(connect(vision)) if vision else None
         self._versions = {name: version(name) for name in ("gymnasium", "box2d", "numba")}
-        self._turns = 0  # of all groups of worlds together
+        # Waits for an encoder have an end of their own, so only the other groups are watched.
+        self._watched: set[Future[None]] = set()
+        self._last_turn = time.monotonic()
+
+    def has_hung(self) -> bool:
+        return bool(self._watched) and time.monotonic() - self._last_turn > SILENCE_SECONDS
 
     def add_to(self, server: grpc.aio.Server) -> None:
         env_pb2_grpc.add_EnvServicer_to_server(self, server)
@@ -120,17 +125,18 @@ class EnvService(env_pb2_grpc.EnvServicer):
         batches: asyncio.Queue[_Report] = asyncio.Queue(len(sizes))
         closed = threading.Event()
 
+        def is_wanted() -> bool:
+            if not scene.encoder:
+                self._last_turn = time.monotonic()
+            return not closed.is_set()
+
         def send(report: _Report) -> None:
             sending = on_loop(batches.put(report))
-            while not closed.is_set():
+            while is_wanted():
                 with suppress(TimeoutError):
                     return sending.result(timeout=0.1)
             sending.cancel()
             return None
-
-        def is_wanted() -> bool:
-            self._turns += 1
-            return not closed.is_set()
 
         def play(size: int) -> None:
             try:
@@ -141,8 +147,13 @@ class EnvService(env_pb2_grpc.EnvServicer):
             except Exception as error:
                 send(error)
 
+        if not self._watched:
+            self._last_turn = time.monotonic()
         for size in sizes:
-            self._pools[scene.encoder is not None].submit(play, size)
+            group = self._pools[scene.encoder is not None].submit(play, size)
+            if not scene.encoder:
+                self._watched.add(group)
+                group.add_done_callback(self._watched.discard)
         try:
             for _ in sizes:
                 while (batch := await self._next_report(batches, scene)) is not None:
@@ -157,12 +168,12 @@ class EnvService(env_pb2_grpc.EnvServicer):
     async def _next_report(self, batches: asyncio.Queue[_Report], scene: Scene) -> _Report:
         """Without news, no episodes: that tells the caller that this replica has not hung."""
         while True:
-            turns = self._turns
+            before = self._last_turn
             try:
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
                     return await batches.get()
             except TimeoutError:
-                if scene.encoder or self._turns != turns:  # waits for an encoder have their own end
+                if scene.encoder or self._last_turn != before:
                     return []
 
     async def Step(

@@ -51,7 +51,7 @@ class EvolaneVecEnv(VecEnv):
         self._task = task_message(spec, files.get(store.ENCODER, b""), files.get(store.TRACK, b""))
         with ExitStack() as stack:
             server = server or stack.enter_context(local_services(encodes=encodes, replicas=1)).env
-            self._stub = EnvStub(stack.enter_context(connect(server, shuns_failing=True)))
+            self._stub = EnvStub(stack.enter_context(connect(server)))
             request = DescribeRequest(task=self._task)
             described = patiently("env", lambda: self._stub.Describe(request, SILENCE_SECONDS))
             self._resources = stack.pop_all()
