@@ -31,7 +31,7 @@ HISTORY_ROWS = 2500
 
 
 def show(what, ours, peer_name, peer):
-    print(f"{what}: {ours:.3f} s; {peer_name} {peer:.3f} s: {peer / ours:.1f}x")
+    print(f"{what}: {ours:.3g} s; {peer_name} {peer:.3g} s: {peer / ours:.1f}x")
 
 
 def plain_episode(policy, seed, renders=False):

@@ -3,22 +3,24 @@
 import json
 import random
 import shutil
+from types import SimpleNamespace
 
 import neat
 import numpy as np
 import pytest
+from neat.reporting import ReporterSet
 from support import SMALL, history_of, plain_interface
 
 from evolane import seeds, store
 from evolane.policy.format import pack
 from evolane.spec.load import load_run_spec
 from evolane.spec.neat import NeatSpec
-from evolane_evolver.distances import Distances
 from evolane_evolver.evolution import Evolution
 from evolane_evolver.genes import genomes_to_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
 from evolane_evolver.neat_population import NeatPopulation, library_settings
+from evolane_evolver.speciation import SpeciesSet, measure
 from evolane_evolver.transfer import replace_lidar
 
 RESTLESS = {
@@ -79,7 +81,7 @@ def test_restored_population_breeds_exactly_like_one_that_was_never_saved(seed, 
         | {"activation_mutate_rate": 0.3, "enabled_rate_to_true_add": 0.1},
     ],
 )
-def test_quick_genes_breed_and_measure_as_the_librarys_do(settings):
+def test_quick_genes_breed_and_speciate_as_the_librarys_do(settings):
     spec, outcomes = NeatSpec(**RESTLESS, **settings), []
     for kind in (Genome, neat.DefaultGenome):
         config = kind.parse_config(library_settings(spec, plain_interface(5)))
@@ -93,12 +95,28 @@ def test_quick_genes_breed_and_measure_as_the_librarys_do(settings):
             else:
                 genome.configure_crossover(*random.sample(genomes[: genome.key][-6:], 2), config)
                 genome.mutate(config)
-        config.distances = Distances(dict(enumerate(genomes)), config)
-        distances = [one.distance(other, config) for one in genomes for other in genomes]
-        outcomes.append((genomes_to_arrays(genomes), distances))
-    (our_genes, our_distances), (genes, distances) = outcomes
-    assert same(our_genes, genes)
-    assert our_distances == pytest.approx(distances, rel=1e-12)
+        outcomes.append(genomes)
+    ours, theirs = outcomes
+    assert same(genomes_to_arrays(ours), genomes_to_arrays(theirs))
+    distances = measure(ours, config)
+    for place, one in enumerate(theirs):
+        assert distances(place) == pytest.approx([one.distance(o, config) for o in theirs], 1e-12)
+
+    threshold = SimpleNamespace(compatibility_threshold=np.median(distances(30)) * 0.51)
+    sets = [kind(threshold, ReporterSet()) for kind in (SpeciesSet, neat.DefaultSpeciesSet)]
+    for generation in range(4):
+        population = {genome.key: genome for genome in theirs[5 * generation :][:45]}
+        for own in sets:
+            own.speciate(SimpleNamespace(genome_config=config), population, generation)
+        our_species, species = (
+            [
+                (key, s.created, s.representative.key, list(s.members))
+                for key, s in own.species.items()
+            ]
+            for own in sets
+        )
+        assert our_species == species
+    assert 3 < len(species) < 45
 
 
 @pytest.mark.parametrize("target", [0, 50])

@@ -47,7 +47,7 @@ class Cars(Worlds):
         )
 
     def reset_from(self, indices: Indices, generators: Sequence[np.random.Generator]) -> None:
-        self._start(indices, [generators[index].random(3) for index in indices])
+        self._start(indices, [generator.random(3) for generator in generators])
 
     def _reset(self, indices: Indices, seeds: Sequence[int]) -> None:
         draws = {seed: np.random.default_rng(seed).random(3) for seed in set(seeds)}

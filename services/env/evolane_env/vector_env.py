@@ -60,7 +60,7 @@ class _VectorEnv(VectorEnv):
         self._ended = np.empty(0, np.int64)
 
     def _restart(self, indices: Indices) -> None:
-        self._worlds.reset_from(indices, self._generators)
+        self._worlds.reset_from(indices, [self._generators[index] for index in indices])
 
     def reset(
         self,

@@ -58,9 +58,6 @@ class Genome(neat.DefaultGenome):  # type: ignore[misc]
         config.toggles_connections = any(getattr(config, rate) for rate in rates)
         return config
 
-    def distance(self, other: "Genome", config: Any) -> float:
-        return float(config.distances.between(self.key, other.key))
-
     def configure_crossover(self, genome1: Any, genome2: Any, config: Any) -> None:
         # A child has exactly its fitter parent's connections, so it cannot gain a cycle, and the
         # library's check is quadratic in their number. `feed_forward` is all it reads of config.

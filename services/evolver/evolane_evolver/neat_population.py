@@ -13,10 +13,10 @@ from neat.species import Species
 from evolane.files import Arrays
 from evolane.policy.format import Policy
 from evolane.spec.neat import NUMBER_GENES, SECTIONS, NeatSpec
-from evolane_evolver.distances import Distances
 from evolane_evolver.genes import genomes_from_arrays, genomes_to_arrays
 from evolane_evolver.genome import Genome, to_policy
 from evolane_evolver.interface import Interface
+from evolane_evolver.speciation import SpeciesSet
 
 _STEERING = 1.05
 
@@ -63,7 +63,7 @@ class NeatPopulation:
         self._config = config = library_config(spec, interface)
         stagnation = neat.DefaultStagnation(config.stagnation_config, ReporterSet())
         self._reproduction = _Reproduction(config.reproduction_config, ReporterSet(), stagnation)
-        self._species = neat.DefaultSpeciesSet(config.species_set_config, ReporterSet())
+        self._species = SpeciesSet(config.species_set_config, ReporterSet())
         self.genome_config = config.genome_config
         self.genome_config.node_indexer = count(interface.outputs)
         self.genome_config.innovation_tracker = self._reproduction.innovation_tracker
@@ -141,8 +141,6 @@ class NeatPopulation:
         spec, species_set, settings = self._spec, self._species, self._config.species_set_config
         room = spec.pop_size // max(spec.elitism, spec.min_species_size)
         known, threshold = set(species_set.species), settings.compatibility_threshold
-        leaders = {s.representative.key: s.representative for s in species_set.species.values()}
-        self.genome_config.distances = Distances(leaders | self.genomes, self.genome_config)
         species_set.speciate(self._config, self.genomes, self.generation)
         while len(species_set.species) > room:  # reproduction would raise
             species_set.species = {k: s for k, s in species_set.species.items() if k in known}
@@ -156,7 +154,6 @@ class NeatPopulation:
             elif len(present) > spec.target_species and present - known:
                 threshold *= _STEERING
         settings.compatibility_threshold = threshold
-        del self.genome_config.distances
         for species in species_set.species.values():
             species.fitness_history = sorted(species.fitness_history)[-1:]  # only the best is read
 

@@ -1,7 +1,6 @@
 """The fast engine: storage for the compiled walker."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -41,8 +40,6 @@ class LanesEngine:
         # A reset includes one step, which must not move the other worlds, so it happens aside.
         self._nursery: LanesEngine | None = None
         self._starts: dict[int, _Start] = {}
-        self._next_starts: dict[int, tuple[np.random.Generator, _Start]] = {}
-        self._used_up: dict[int, None] = {}  # the worlds without one, longest first
 
     def reset(self, indices: Indices, seeds: Sequence[int]) -> None:
         """A generation plays the same few seeds, so their starts are worked out once."""
@@ -55,26 +52,8 @@ class LanesEngine:
             self._place(index, self._starts[seed])
 
     def reset_from(self, indices: Indices, generators: Sequence[np.random.Generator]) -> None:
-        """`generators` has one for each world.
-
-        One start costs nearly as much as a block of them, so other worlds' next ones are made too.
-        """
-        ready, wanted = self._next_starts, indices.tolist()
-
-        def lacks_one(index: int) -> bool:
-            return index not in ready or ready[index][0] is not generators[index]
-
-        if new := list(filter(lacks_one, wanted)):
-            taken = set(new)
-            new += islice((i for i in self._used_up if i not in taken), -len(new) % LANES)
-            for index, start in zip(
-                new, self._make_starts([generators[i] for i in new]), strict=True
-            ):
-                ready[index] = generators[index], start
-                self._used_up.pop(index, None)
-        for index in wanted:
-            self._place(index, ready.pop(index)[1])
-            self._used_up[index] = None
+        for index, start in zip(indices.tolist(), self._make_starts(generators), strict=True):
+            self._place(index, start)
 
     def _make_starts(self, generators: Sequence[np.random.Generator]) -> Iterator[_Start]:
         nursery = self._nursery = self._nursery or LanesEngine(LANES)
