@@ -104,8 +104,8 @@ def _scaled(stop: StopSpec, scale: float) -> StopSpec:
 
 def _spec(name: str, settings: dict[str, Any]) -> RunSpec:
     """A study's settings may be for several algorithms, of which a cell reads its own."""
-    algorithm = settings.get("algorithm", "neat")
-    unread = unread_tables(algorithm) if algorithm in list(TRAINERS) else set()
+    algorithm = str(settings.get("algorithm", "neat")).strip().lower()
+    unread = unread_tables(algorithm) if algorithm in TRAINERS else set()
     own = {key: value for key, value in settings.items() if key not in unread}
     try:
         if "seed" in own:
