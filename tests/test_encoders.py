@@ -214,7 +214,7 @@ def test_vae_trained_on_a_server_feeds_a_controller(tmp_path, sockets, env_addre
         tmp_path / "data",
         *settings(*TINY_DATA, "data.random_share=1"),
     )
-    (stored,) = options.runs.iterdir()
+    (stored,) = options.runs.glob("encoder-*")
     model = settings("model.architecture=vae", "model.latent_size=5", "training.epochs=0.2")
     evolane("encoder", "train", "--dataset", stored.name, *remote, tmp_path / "vae", *model)
     assert (

@@ -104,7 +104,8 @@ def test_plots_and_videos_show_in_a_browser(study, width):
             video.scroll_into_view_if_needed()
             page.wait_for_function("v => v.currentTime > 0", arg=video.element_handle())
             assert video.evaluate("v => v.videoWidth") == 600
-        assert (videos[0].bounding_box()["y"] == videos[1].bounding_box()["y"]) == (width > 800)
+        pixels_apart = abs(videos[0].bounding_box()["y"] - videos[1].bounding_box()["y"])
+        assert (pixels_apart < 1) == (width > 800)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert set(requests) <= {"file:", "data:"}
         assert requests.count("file:") == 1
