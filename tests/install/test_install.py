@@ -70,7 +70,7 @@ def test_wheel_with_cpu_evolves_and_names_the_command_that_adds_rl(tmp_path, whe
 
 
 def test_git_url_with_cpu_and_train_runs_both_kinds(tmp_path):
-    install = Install(tmp_path, f"evolane[cpu,train] @ git+{ROOT.as_uri()}", PINNED)
+    install = Install(tmp_path, f"evolane[cpu,train] @ git+file://localhost{ROOT}", PINNED)
     install.check_evolution()
     install.check_learning()
 
