@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from evolane.errors import EvolaneError
-from evolane.jobs.client import trainer_client
+from evolane.jobs.client import raise_if_failed, trainer_client
 from evolane.results import Run
 from evolane.run_folders import files_for, new_folder
 from evolane.spec.load import load_run_spec
@@ -49,8 +49,7 @@ def run(
             client.fetch(run_id, folder)
             raise
         client.fetch(run_id, folder)
-    if result["status"] == "failed":
-        raise EvolaneError(result["error"])
+    raise_if_failed(result)
     return Run.load(folder)
 
 

@@ -12,7 +12,7 @@ import typer
 
 from evolane.cli.display import describe_progress, live_line, say
 from evolane.errors import EvolaneError, UnreachableError
-from evolane.jobs.client import TrainingClient
+from evolane.jobs.client import TrainingClient, raise_if_failed
 
 INTERRUPTED = 130
 
@@ -28,8 +28,7 @@ def follow(client: TrainingClient, run_id: str, folder: Path | None) -> dict[str
         result = client.watch(run_id, lambda progress: update(describe_progress(progress)))
         if folder:
             client.fetch(run_id, folder)
-    if result["status"] == "failed":
-        raise EvolaneError(result["error"])
+    raise_if_failed(result)
     return result
 
 

@@ -4,10 +4,8 @@ import json
 import time
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from evolane.errors import EvolaneError
 from evolane.files import write_file
+from evolane.jobs.locks import lock_folder
 
 
 class Backlog:
@@ -16,14 +14,10 @@ class Backlog:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
-        self._lock = FileLock(folder / ".lock", timeout=2, thread_local=False)
-        try:
-            self._lock.acquire()
-        except Timeout as error:
-            raise EvolaneError(
-                f"another service of this kind keeps its runs in {folder.parent}; "
-                "choose another --runs"
-            ) from error
+        refusal = (
+            f"another service of this kind keeps its runs in {folder.parent}; choose another --runs"
+        )
+        self._lock = lock_folder(folder, refusal, wait_seconds=2)
         entries = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("*.json")}
         self._entries = dict(sorted(entries.items(), key=lambda entry: entry[1]["arrived"]))
         self.ids = self._entries.keys()

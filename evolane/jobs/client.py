@@ -27,6 +27,11 @@ def new_id(name: str) -> str:
     return f"{plain}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
+def raise_if_failed(result: Mapping[str, Any]) -> None:
+    if result["status"] == "failed":
+        raise EvolaneError(result["error"])
+
+
 class TrainingClient:
     """Calls that can be repeated wait for a service that is restarting."""
 

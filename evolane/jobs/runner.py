@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from prometheus_client import Counter, Gauge
 
 from evolane import store
@@ -20,6 +20,7 @@ from evolane.children import start_child
 from evolane.errors import BusyError, EvolaneError, InputError, UnreachableError
 from evolane.files import FORMAT, write_file
 from evolane.jobs.backlog import Backlog
+from evolane.jobs.locks import lock_folder
 from evolane.v1.training_pb2 import WatchResponse
 
 MAX_UNFINISHED = 10_000
@@ -59,12 +60,7 @@ def run_folder(root: Path, run_id: str) -> Path:
 
 
 def _locked(folder: Path) -> FileLock:
-    lock = FileLock(folder / store.LOCK, timeout=1, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise EvolaneError("another process is still writing to this run's folder") from error
-    return lock
+    return lock_folder(folder, "another process is still writing to this run's folder")
 
 
 class _Process:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from evolane.cores import allowed_cores, share_cores
 from evolane.errors import EvolaneError, StoppedError
 from evolane.extras import require_for
-from evolane.jobs.client import Servers, TrainingClient
+from evolane.jobs.client import Servers, TrainingClient, raise_if_failed
 from evolane.local import LocalServices, local_services
 from evolane.spec.run import RunSpec
 from evolane.store import UNFINISHED
@@ -44,8 +44,7 @@ class Place(Protocol):
 
 
 def _check(result: Mapping[str, Any]) -> None:
-    if result["status"] == "failed":
-        raise EvolaneError(result["error"])
+    raise_if_failed(result)
     if result["status"] in UNFINISHED:
         raise StoppedError
 

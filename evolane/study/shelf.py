@@ -11,11 +11,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from evolane import store
-from evolane.errors import EvolaneError, InputError
+from evolane.errors import InputError
 from evolane.files import FORMAT, check_format, write_file
+from evolane.jobs.locks import lock_folder
 from evolane.reading import read_bytes
 from evolane.run_folders import files_for, stored_spec
 from evolane.spec.run import RunSpec
@@ -120,9 +119,8 @@ def opened_shelf(folder: Path, name: str) -> Iterator[Shelf]:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / MANIFEST).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds other files than a study's; choose another --out")
+    lock = lock_folder(folder, f"another study is running in {folder}")
     try:
-        lock = FileLock(folder / store.LOCK, timeout=1).acquire()
-    except Timeout as error:
-        raise EvolaneError(f"another study is running in {folder}") from error
-    with lock:
         yield Shelf(folder, name)
+    finally:
+        lock.release()

@@ -14,7 +14,7 @@ from evolane_evolver.interface import Interface
 # What `tell` changes. The library offers its state only to pickle.
 _LEARNED = ("_mean", "_sigma", "_C", "_B", "_D", "_p_sigma", "_pc", "_g")
 # Where fitness says nothing, the distribution drifts until the library's arithmetic fails.
-_STEP_RANGE = 1e-9, 1e3
+_SHORTEST_STEP, _LONGEST_STEP = 1e-9, 1e3
 _MOST_ELONGATED = 1e6
 
 
@@ -42,12 +42,8 @@ class CmaPopulation(FixedShapePopulation):
         self._strategy.tell(list(zip(self.genomes, -fitness, strict=True)))
         lengths = self._strategy._sigma * self._strategy._eigen_decomposition()[1]
         shortest, longest = lengths.min(), lengths.max()
-        if (
-            not _STEP_RANGE[0]
-            < shortest
-            <= longest
-            < min(_STEP_RANGE[1], _MOST_ELONGATED * shortest)
-        ):
+        ceiling = min(_LONGEST_STEP, _MOST_ELONGATED * shortest)
+        if not (shortest > _SHORTEST_STEP and longest < ceiling):  # also when they are NaN
             self._strategy = self._new_strategy(self._strategy.mean)
         self._sample()
 
