@@ -3,19 +3,24 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+BROWSER_TEST := tests/test_study.py::test_plots_and_videos_show_in_a_browser
 SERVICES := env vision evolver rl
 REGISTRY ?= localhost/evolane
 TAG ?= dev
 BUILD ?= docker build
 BUILD_IMAGE = $(BUILD) $(if $(BASE),--build-arg BASE=$(BASE))
 
-.PHONY: run test test-install test-cluster lint stubs dashboards bench images images-cuda
+.PHONY: run test test-browser test-install test-cluster lint stubs dashboards bench images images-cuda
 
 run: $(VENV)/.run
 	$(BIN)/evolane run walker-neat $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --deselect $(BROWSER_TEST) $(ARGS)
+
+# It needs Chromium, which pip cannot install.
+test-browser: $(VENV)/.test
+	$(BIN)/pytest $(BROWSER_TEST) $(ARGS)
 
 test-install: $(VENV)/.test
 	$(BIN)/pytest tests/install $(ARGS)
