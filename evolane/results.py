@@ -31,7 +31,7 @@ class Run:
 
     @property
     def has_ended(self) -> bool:
-        return self.result["status"] not in store.UNFINISHED
+        return store.has_ended(self.result)
 
     @property
     def score(self) -> float | None:

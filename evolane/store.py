@@ -50,6 +50,10 @@ def write_result(folder: Path, status: str, **fields: Any) -> dict[str, Any]:
     return result
 
 
+def has_ended(result: Mapping[str, Any]) -> bool:
+    return result["status"] not in UNFINISHED
+
+
 def read_result(folder: Path) -> dict[str, Any]:
     path = folder / RESULT
     try:

@@ -91,7 +91,7 @@ def resume_run(
     folder = Path(which)
     spec = stored_spec(folder, [f"stop.{key}={value}" for key, value in budget.items()])
     result = store.read_result(folder)
-    if result["status"] in store.UNFINISHED or budget or spec.stop != _stop_of(result):
+    if not store.has_ended(result) or budget or spec.stop != _stop_of(result):
         with trainer_client(spec.trainer, None, encodes=spec.encodes, **local) as client:
             client.resume(run_id := client.run_id_for(folder, spec.name), **budget)
             return _see_through(client, run_id, folder)

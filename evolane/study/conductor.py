@@ -11,9 +11,10 @@ from evolane.errors import EvolaneError, InputError, StoppedError
 from evolane.jobs.client import refuse_imports
 from evolane.run_folders import files_for
 from evolane.spec.run import RunSpec
+from evolane.store import has_ended, read_result
 from evolane.study.places import Order, Place, local_places, remote_places
 from evolane.study.plan import Study
-from evolane.study.shelf import Entry, Shelf, fingerprint, has_ended, opened_shelf
+from evolane.study.shelf import Entry, Shelf, fingerprint, opened_shelf
 from evolane.v1.training_pb2 import WatchResponse
 
 _LOOK_SECONDS = 0.2
@@ -63,7 +64,7 @@ def take_stock(trials: Sequence[Trial], shelf: Shelf) -> None:
     for trial in trials:
         if not trial.parent or trial.parent.folder:
             found = shelf.find(trial.order().key)
-            trial.folder = found if found and has_ended(found) else None
+            trial.folder = found if found and has_ended(read_result(found)) else None
 
 
 class _Conductor:

@@ -13,7 +13,7 @@ from evolane.extras import require_for
 from evolane.jobs.client import Servers, TrainingClient, raise_if_failed
 from evolane.local import LocalServices, local_services
 from evolane.spec.run import RunSpec
-from evolane.store import UNFINISHED
+from evolane.store import UNFINISHED, has_ended
 from evolane.study.shelf import Shelf, fingerprint_of
 from evolane.v1.training_pb2 import WatchResponse
 
@@ -45,7 +45,7 @@ class Place(Protocol):
 
 def _check(result: Mapping[str, Any]) -> None:
     raise_if_failed(result)
-    if result["status"] in UNFINISHED:
+    if not has_ended(result):
         raise StoppedError
 
 

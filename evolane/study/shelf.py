@@ -73,7 +73,7 @@ class Shelf:
         for run in sorted(self._runs.glob("[!.]*")):
             with suppress(InputError):
                 key = fingerprint_of(run)
-                if key not in self._known or has_ended(run):
+                if key not in self._known or store.has_ended(store.read_result(run)):
                     self._known[key] = run
 
     def find(self, key: str) -> Path | None:
@@ -108,10 +108,6 @@ def default_folder(study_name: str) -> Path:
 
 def _slug(spec: RunSpec) -> str:
     return f"{plain_name(spec.name)}-seed{spec.seed}"
-
-
-def has_ended(run: Path) -> bool:
-    return store.read_result(run)["status"] not in store.UNFINISHED
 
 
 @contextmanager
