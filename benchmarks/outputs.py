@@ -19,14 +19,14 @@ from evolane import api, seeds, store
 from evolane.local import local_services
 from evolane.policy.export import policy_to_onnx
 from evolane.rollouts import Rollouts
-from evolane.run_folders import read_champions
+from evolane.run_folders import champion_files, read_champions
 from evolane.scoring import film, score
 from evolane.spec.neat import NeatSpec
 from evolane.training.checkpoints import save_checkpoint
 from evolane_evolver.genome import to_policy
 from evolane_evolver.neat_population import NeatPopulation
+from tests import plain_loop
 
-EPISODES = 10
 HISTORY_ROWS = 2500
 
 
@@ -34,29 +34,27 @@ def show(what, ours, peer_name, peer):
     print(f"{what}: {ours:.3g} s; {peer_name} {peer:.3g} s: {peer / ours:.1f}x")
 
 
-def plain_episode(policy, seed, renders=False):
+def plain_rendering(run):
+    policy = onnxruntime.InferenceSession(run.folder / store.POLICY)
     env = gymnasium.make("BipedalWalker-v3", render_mode="rgb_array")
-    (obs, _), ends = env.reset(seed=seed), ()
+    (obs, _), ends = env.reset(seed=seeds.FIRST_SCORING), ()
     while not any(ends):
-        if renders:
-            env.render()
-        obs, _, *ends, _ = env.step(policy.run(None, {"obs": obs[None]})[0][0])
+        env.render()
+        obs, _, *ends, _ = env.step(policy.run(None, {"obs": obs[None, :14]})[0][0])
 
 
 def scores_and_video(run):
-    session = onnxruntime.InferenceSession(run.folder / store.POLICY)
-    unseen, champion = (
-        seeds.consecutive(seeds.FIRST_SCORING, EPISODES),
-        read_champions(run.folder)[-1],
-    )
-    with local_services() as local:
-        rollouts = Rollouts(local.env)
-        ours = best_seconds(lambda: score(rollouts, run.spec.task, champion, EPISODES), 2)
-        peer = best_seconds(lambda: [plain_episode(session, seed) for seed in unseen], 2)
-        show(f"scoring {EPISODES} episodes", ours, "a plain loop", peer)
-        ours = seconds(lambda: film(rollouts, run.spec.task, champion))
-        peer = seconds(lambda: plain_episode(session, unseen[0], renders=True))
-        show("video", ours, "rendering each step, without encoding", peer)
+    task, episodes = run.spec.task, run.spec.score.episodes
+    champion = read_champions(run.folder)[-1]
+    with local_services(encodes=run.spec.encodes) as local:
+        rollouts = Rollouts.with_files(local.env, 1, champion_files(run.folder, run.spec))
+        ours = best_seconds(lambda: score(rollouts, task, champion, episodes), 2)
+        peer = best_seconds(lambda: plain_loop.scores(run.folder), 2)
+        show(f"scoring {episodes} episodes from {task.input}", ours, "a plain loop", peer)
+        if not run.spec.encodes:
+            ours = seconds(lambda: film(rollouts, task, champion))
+            peer = seconds(lambda: plain_rendering(run))
+            show("video", ours, "rendering each step, without encoding", peer)
 
 
 def exports():
@@ -99,9 +97,13 @@ def many_runs(run, folder, count):
 if __name__ == "__main__":
     keep_to_one_core()
     with tempfile.TemporaryDirectory() as scratch:
-        brief = {"evolution.scouts": 0, "stop.generations": 50, "score.episodes": 1}
-        trained = api.run("walker-neat", brief, out=Path(scratch, "run"))
+        brief = {"evolution.scouts": 0, "stop.generations": 50, "score.episodes": 10}
+        trained = api.run(
+            "walker-neat", brief | {"task.input": "sensors14"}, out=Path(scratch, "run")
+        )
         scores_and_video(trained)
+        switch = {"start_from": str(trained.folder), "stop.generations": 1, "score.episodes": 2}
+        scores_and_video(api.run("walker-pixels", switch, out=Path(scratch, "pixels")))
         exports()
         checkpoints(Path(scratch))
         for runs in (20, 200):

@@ -52,6 +52,19 @@ def test_observations_and_rewards_follow_stock_for_twenty_steps():
     assert abs(our_rewards.T - [rewards for _, rewards in stock])[close].max() < 0.05
 
 
+def test_the_stock_engines_pictures_are_gymnasiums_to_the_last_bit():
+    engine, env = StockEngine(1), gymnasium.make("BipedalWalker-v3", render_mode="rgb_array")
+    engine.reset(np.arange(1), [0])
+    obs, gait = env.reset(seed=0)[0], BipedalWalkerHeuristics()
+    for step in range(300):
+        if step % 12 == 0:
+            assert np.array_equal(engine.picture(0), env.render())
+        action = gait.step_heuristic(obs).astype(np.float32)
+        engine.step(action[None])
+        obs = env.step(action)[0]
+    assert env.unwrapped.scroll > 1  # so the surface was wider than the picture
+
+
 def test_frames_look_like_stocks_crop_while_stumbling():
     lanes, stock, worlds = LanesEngine(6), StockEngine(6), np.arange(6)
     gaps = []

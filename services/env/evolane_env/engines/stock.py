@@ -11,6 +11,18 @@ from evolane.walker import FRAME_LEFT, FRAME_SIZE, FRAME_TOP, SENSOR_SIZE
 from evolane_env.engines import Indices
 from evolane_env.kernels.walker.render import GREY_WEIGHTS
 
+_WIDTH, _HEIGHT = 600, 400
+
+
+def _render(env: Any) -> NDArray[np.uint8]:
+    """What `rgb_array` gives, without its slow copy of a surface that grows as the walker goes."""
+    import pygame  # slow to load, and most replicas never render
+
+    env.render_mode = "surface"  # in a mode that it does not know, it only draws
+    env.render()
+    view = env.surf.subsurface(env.surf.get_width() - _WIDTH, 0, _WIDTH, _HEIGHT)
+    return np.frombuffer(pygame.image.tobytes(view, "RGB"), np.uint8).reshape(_HEIGHT, _WIDTH, 3)
+
 
 def crop(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     part = picture[FRAME_TOP : FRAME_TOP + FRAME_SIZE, FRAME_LEFT : FRAME_LEFT + FRAME_SIZE]
@@ -28,7 +40,7 @@ class StockEngine:
         for index, seed in zip(indices.tolist(), seeds, strict=True):
             self.clear(index)
             # A reused world orders its contacts differently, and plays another episode.
-            env = gymnasium.make("BipedalWalker-v3", render_mode="rgb_array").unwrapped
+            env = gymnasium.make("BipedalWalker-v3").unwrapped
             self._envs[index] = env
             self._read(index, env.reset(seed=seed)[0])
 
@@ -52,7 +64,7 @@ class StockEngine:
     def picture(self, index: int) -> NDArray[np.uint8]:
         """Rendered at most once a step, because each rendering moves the lidar ray on."""
         if index not in self._pictures:
-            self._pictures[index] = self._envs[index].render()
+            self._pictures[index] = _render(self._envs[index])
         return self._pictures[index]
 
     def frames(self, indices: Indices, steps: Indices) -> NDArray[np.uint8]:
