@@ -3,7 +3,6 @@
 One core, random actions, resets included.
 """
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from benchmarks.engine import rate
+from benchmarks.timing import keep_to_one_core
 from evolane.spec.load import load_run_spec
 from evolane.track.circuits import built_in
 
@@ -31,7 +31,7 @@ def car_rate(worlds, **settings):
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    keep_to_one_core()
     rays = load_run_spec("car-ga").task.car.rays
     for worlds in (1, 32, 256, 1024):
         walker = rate(gymnasium.make_vec("evolane/Walker-v0", worlds), worlds)

@@ -12,7 +12,7 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from benchmarks.runs import measure_run
-from evolane.cores import allowed_cores
+from benchmarks.timing import keep_to_one_core
 
 SOLVED = 300
 PATIENCE = 10  # times our own time
@@ -32,7 +32,7 @@ ZOO = {
 
 def peer(seed, limit):
     """Seconds, steps and best score. Its evaluations, of only five episodes, are not timed."""
-    torch.set_num_threads(allowed_cores())
+    torch.set_num_threads(1)
     model = SAC("MlpPolicy", gymnasium.make("BipedalWalker-v3"), seed=seed, **ZOO)
     judge, seconds, best = gymnasium.make("BipedalWalker-v3"), 0.0, -float("inf")
     while seconds < limit and best < SOLVED:
@@ -44,6 +44,7 @@ def peer(seed, limit):
 
 
 def main(seed):
+    keep_to_one_core()
     result, elapsed, memory = measure_run("walker-sac", "--seed", str(seed))
     print(
         f"walker-sac: {result['score_mean']:.1f} ± {result['score_std']:.1f} on stock, after "
