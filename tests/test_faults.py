@@ -78,8 +78,12 @@ def test_replica_whose_workers_hang_is_left_out(rollouts, env_address, sockets, 
     try:
         for _ in range(20):
             assert scores(shared) == scores(rollouts)
-        assert 1 <= service.calls <= 2
         assert health(address) == "NOT_SERVING"
+        # How many calls it takes until its next health check is a race. After that it gets none.
+        calls = service.calls
+        for _ in range(20):
+            assert scores(shared) == scores(rollouts)
+        assert service.calls == calls >= 1
     finally:
         released.set()
     wait_until(lambda: health(address) == "SERVING")
