@@ -17,7 +17,6 @@ from evolane.policy.functions import (
 )
 from evolane_env.kernels.jit import inline, kernel, reordering_stage, stage
 from evolane_env.kernels.ledger import DIVERGED, RUNNING, STATE
-from evolane_env.kernels.scalars import bounded
 
 Doubles = NDArray[np.float64]
 
@@ -27,19 +26,24 @@ SUM, MEAN, PRODUCT, MAX, MIN, MAXABS, MEDIAN = range(len(AGGREGATIONS))
 
 
 @inline
+def _bounded(z: float, bound: float) -> float:
+    return -bound if z < -bound else bound if z > bound else z
+
+
+@inline
 def _activate(kind: int, z: float) -> float:
     if kind == TANH:
-        return 1 - 2 / (math.exp(2 * bounded(TANH_GAIN * z, 60.0)) + 1)
+        return 1 - 2 / (math.exp(2 * _bounded(TANH_GAIN * z, 60.0)) + 1)
     if kind == SIGMOID:
-        return 1 / (1 + math.exp(-bounded(5 * z, 60.0)))
+        return 1 / (1 + math.exp(-_bounded(5 * z, 60.0)))
     if kind == RELU:
         return 0.0 if z < 0 else z
     if kind == CLAMPED:
-        return bounded(z, 1.0)
+        return _bounded(z, 1.0)
     if kind == SIN:
-        return math.sin(bounded(5 * z, 60.0))
+        return math.sin(_bounded(5 * z, 60.0))
     if kind == GAUSS:
-        return math.exp(-5 * bounded(z, 3.4) ** 2)
+        return math.exp(-5 * _bounded(z, 3.4) ** 2)
     if kind == ELU:
         return z if z > 0 else math.exp(z) - 1
     if kind == LELU:
@@ -47,13 +51,13 @@ def _activate(kind: int, z: float) -> float:
     if kind == SELU:
         return SELU_SCALE * (z if z > 0 else SELU_ALPHA * (math.exp(z) - 1))
     if kind == SOFTPLUS:
-        return 0.2 * math.log(1 + math.exp(bounded(5 * z, 60.0)))
+        return 0.2 * math.log(1 + math.exp(_bounded(5 * z, 60.0)))
     if kind == INV:
         return 0.0 if z == 0 else 1 / z
     if kind == LOG:
         return math.log(1e-7 if z < 1e-7 else z)
     if kind == EXP:
-        return math.exp(bounded(z, 60.0))
+        return math.exp(_bounded(z, 60.0))
     if kind == ABS:
         return abs(z)
     if kind == HAT:
@@ -149,4 +153,4 @@ def choose_actions(
             output = values[outputs[start[OUTPUTS] + i]]
             if not math.isfinite(output):
                 ledger[world, STATE], output = DIVERGED, 0.0
-            actions[world, i] = bounded(output, 1.0)
+            actions[world, i] = _bounded(output, 1.0)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from evolane.car import FULL_LOCK, GRAVITY, STEPS_PER_SECOND
 from evolane_env.kernels.car.road import COSINE, HEADING, SINE
 from evolane_env.kernels.jit import inline
-from evolane_env.kernels.scalars import bounded
 
 # The columns of a car. COS and SIN give its heading. GATES counts those that it has passed, less
 # those passed backward, and PLACE adds its share of the way through its CELL.
@@ -30,6 +29,12 @@ Car = NDArray[np.float64]
 
 
 @inline
+def _clamp(value: float, bound: float) -> float:
+    # With the comparisons of `policy._bounded` here, a step is slower.
+    return min(max(value, -bound), bound)
+
+
+@inline
 def turned(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
     return x * cos - y * sin, x * sin + y * cos
 
@@ -41,7 +46,7 @@ def _tyre(
     """Braking and cornering force. Neither exceeds what stops the slip, so standstill is stable."""
     stopping = mass / 2 / _TICK
     cornering = -across * stiffness / max(abs(along), stiffness / stopping)
-    return bounded(-along * stopping, brake * grip), bounded(cornering, grip)
+    return _clamp(-along * stopping, brake * grip), _clamp(cornering, grip)
 
 
 @inline
@@ -50,7 +55,7 @@ def drive(
 ) -> None:
     """One step on the road's row `ground`. A pedal above zero drives, and below zero brakes."""
     mass, axle, friction, power, air_drag, rolling_drag, front_stiffness, rear_stiffness = chassis
-    car[WHEEL] += bounded(steering * FULL_LOCK - car[WHEEL], _STEERING_RATE * STEP)
+    car[WHEEL] += _clamp(steering * FULL_LOCK - car[WHEEL], _STEERING_RATE * STEP)
     wheel_cos, wheel_sin = math.cos(car[WHEEL]), math.sin(car[WHEEL])
     throttle, brake = max(pedal, 0.0), max(-pedal, 0.0)
     grip = friction * mass / 2 * GRAVITY * ground[COSINE]
@@ -66,7 +71,7 @@ def drive(
         rear_x, rear_y = _tyre(
             forward, sideways - axle * yaw_rate, rear_stiffness, brake, mass, grip
         )
-        rear_x = bounded(rear_x, math.sqrt(grip * grip - rear_y * rear_y))
+        rear_x = _clamp(rear_x, math.sqrt(grip * grip - rear_y * rear_y))
 
         speed = math.sqrt(forward * forward + sideways * sideways)
         drag = air_drag * speed + rolling_drag
