@@ -72,14 +72,19 @@ def test_replica_whose_workers_hang_is_left_out(rollouts, env_address, sockets, 
             return super().Rollout(request, context)
 
     service, released = Stuck(1, ""), threading.Event()
-    service._pools[False].submit(released.wait)
     server = start_server(address := f"unix:{sockets}/stuck", [service])
     shared = both(address, env_address)
+    for _ in range(20):  # until both are connected, the first to connect gets every call
+        scores(shared)
+    service._pools[False].submit(released.wait)
+    service.calls = 0
     try:
         for _ in range(20):
             assert scores(shared) == scores(rollouts)
+            if service.calls:  # or the next round would race with its health check
+                wait_until(lambda: health(address) == "NOT_SERVING")
+        assert 1 <= service.calls <= 2
         assert health(address) == "NOT_SERVING"
-        # How many calls it takes until its next health check is a race. After that it gets none.
         calls = service.calls
         for _ in range(20):
             assert scores(shared) == scores(rollouts)
