@@ -22,7 +22,7 @@ from evolane_env.scene import Scene
 MAX_EPISODES = 100_000
 _MAX_ACTION_NOISE = 100.0
 # Spreads the cost of each call to the vision service, or Python's share of a car's step.
-_WIDE_GROUP = 4 * LANES
+_WIDE_GROUP = 128
 _FEW_WORLDS = 8  # where a world is large: a Box2D world with its picture, or recorded frames
 
 

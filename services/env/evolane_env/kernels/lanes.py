@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.extending import (
     intrinsic,
@@ -25,9 +26,10 @@ from numba.extending import (
 
 from evolane_env.kernels.jit import inline
 
-# Two AVX-512 registers: the solver is one long chain of dependent operations, and the second
-# register fills the time that the first spends waiting.
-LANES = 32
+# Two vector registers: the solver is one long chain of dependent operations, and the second
+# register fills the time that the first spends waiting. With four, values spill to memory.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+LANES = 32 if "+avx512f" in _FEATURES else 16
 
 # These exist only in compiled code; the aliases are for the reader.
 Lanes: TypeAlias = Any
