@@ -1,5 +1,9 @@
 """The lanes engine against unmodified Gymnasium."""
 
+import os
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import psutil
@@ -211,3 +215,10 @@ def test_stock_episodes_repeat_exactly_and_do_not_grow_memory():
         episode(seed, 1)
     assert psutil.Process().memory_info().rss - before < 20e6
     assert np.array_equal(episode(0, 60), first)
+
+
+@pytest.mark.parametrize(("features", "lanes"), [("+avx2,+avx512f", 32), ("+avx2,-avx512f", 16)])
+def test_block_is_two_registers_of_the_processor_that_numba_compiles_for(features, lanes):
+    program = "from evolane_env.kernels.lanes import LANES; print(LANES)"
+    environment = os.environ | {"NUMBA_CPU_FEATURES": features}
+    assert int(subprocess.check_output([sys.executable, "-c", program], env=environment)) == lanes

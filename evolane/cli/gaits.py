@@ -16,7 +16,14 @@ from evolane.spec.load import load_run_spec
 
 _ROUNDS = 4
 _BRIEF = ["score.episodes=1", "score.video=false", "task.max_steps=400", "task.fall_penalty=0"]
-_EVOLVED = ["evolution.scouts=0", "evolution.validation_episodes=16", "stop.generations=70"]
+_EVOLVED = [
+    "evolution.scouts=0",
+    "evolution.validate_every=5",
+    "evolution.candidates=4",
+    "evolution.screening_episodes=16",
+    "evolution.validation_episodes=16",
+    "stop.generations=70",
+]
 _LEARNED = ["rl.interval_steps=100000", "rl.validation_episodes=16", "stop.steps=800000"]
 
 

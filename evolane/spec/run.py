@@ -36,6 +36,8 @@ class EvolutionSpec(Table):
     ramp_generations: int = Field(50, ge=0)
     scouts: int = Field(0, ge=0, le=1000)
     scout_generations: int = Field(40, ge=1, le=10_000)
+    scout_first_check: int = Field(0, ge=0)
+    scout_target: float = Field(math.inf, gt=-math.inf, allow_inf_nan=True)
     scout_steps: int = Field(800, ge=1)
     validate_every: int = Field(5, ge=1)
     candidates: int = Field(4, ge=1, le=100)

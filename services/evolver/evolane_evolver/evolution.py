@@ -63,7 +63,8 @@ class Evolution:
             self.totals = _Totals(**{"training_steps": stored["env_steps"], **stored})
             self.champions = unpack(section("champions", arrays))
             self.population.restore(header["population"], section("population", arrays))
-            self._scouting.restore(header["scouting"], section("scouting", arrays))
+            leader = section("scouting", arrays)
+            self._scouting.restore(header["scouting"], leader, self.population.generation)
         elif spec.start_from:
             assert isinstance(self.population, NeatPopulation)  # the spec has seen to that
             transfer(self._read(store.START), self.population, spec, rollouts)
@@ -119,7 +120,7 @@ class Evolution:
         arena = Arena(self._rollouts, should_stop)
         policies = self.population.ask()
         courses = seeds.training(spec.seed, number, settings.episodes_in(self.population.age))
-        is_scout = self._scouting.covers(number)
+        is_scout = self._scouting.is_under_way
         fitness = arena.mean_scores(
             self._scouting.task if is_scout else spec.task, policies, courses
         )
@@ -137,7 +138,8 @@ class Evolution:
             or totals.spent(spec.stop)
             or (not spec.neat.no_fitness_termination and criterion >= spec.neat.fitness_threshold)
         )
-        if number == 1 or number % settings.validate_every == 0 or is_last:
+        is_due = number % settings.validate_every == 0 and not self._scouting.trails(fitness)
+        if number == 1 or is_due or is_last:
             ranked = np.argsort(-fitness, kind="stable")[: settings.candidates]
             candidates, to_beat = [policies[index] for index in ranked], totals.validation_score
             outcome = challenge(arena, spec.task, settings, candidates, number, to_beat)

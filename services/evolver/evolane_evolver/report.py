@@ -39,7 +39,7 @@ def evolution_sections(spec: RunSpec, rows: Rows, champion: Policy) -> list[Sect
     lines = {"best_fitness": "best", "mean_fitness": "mean", "validation_score": "champion"}
     note = "Each generation's fitness, unsmoothed, and the champion's mean on validation seeds."
     if spec.evolution.scouts and not spec.start_from:
-        note += f" It starts over for each of {spec.evolution.scouts} scouts; the best goes on."
+        note += " It starts over for each scout; the best goes on."
     sections = [Section("Learning", note, curves(rows, "env_steps", lines, "score"))]
     if spec.task.reward == "sparse":
         lines = {"best_dense_return": "fittest genome", "mean_dense_return": "mean"}
